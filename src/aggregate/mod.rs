@@ -1,0 +1,5 @@
+//! Aggregate functions and their mergeable states.
+
+mod function;
+
+pub use function::Function;

@@ -1,0 +1,44 @@
+//! Fast, lossless pivot and unpivot for Arrow tables.
+//!
+//! The modules are listed in layers: each uses only those declared before it.
+
+// The foundations.
+pub mod error;
+pub mod interrupt;
+pub mod limits;
+pub mod parallel;
+pub mod table;
+
+// Values and their types.
+pub mod label;
+pub mod types;
+pub mod value;
+
+// Kernels.
+pub mod keys;
+
+pub mod aggregate;
+
+pub mod expr;
+
+// What to do, as plain data.
+pub mod spec;
+
+// The two operators.
+pub mod pivot;
+pub mod unpivot;
+
+// Front ends.
+pub mod query;
+
+pub mod syntax;
+
+pub mod flux;
+pub mod saved;
+
+#[cfg(feature = "python")]
+mod python;
+
+pub use error::{Error, Result};
+pub use limits::Limits;
+pub use table::Table;

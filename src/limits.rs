@@ -1,0 +1,121 @@
+//! How large a call may grow before it is refused.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Limits {
+    /// Output columns of one pivot.
+    pub columns: usize,
+    /// What one pivot holds, state and result. `None` is the memory that is free.
+    pub bytes: Option<usize>,
+    /// Input rows that a dynamic pivot may read.
+    pub rows: Option<u64>,
+    /// Dynamic pivots along one nesting path of a query.
+    pub depth: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { columns: 100_000, bytes: None, rows: None, depth: 8 }
+    }
+}
+
+impl Limits {
+    /// Refuses a pivot that has at least `columns` output columns, if that is too many.
+    pub fn check_columns(&self, columns: usize) -> Result<()> {
+        if columns <= self.columns {
+            return Ok(());
+        }
+        Err(Error::Limit(format!(
+            "the pivot would have at least {columns} columns, over the limit of {}. List the \
+             columns that you need, keep the commonest with pv.top, or raise the limit with \
+             limits=pv.Limits(columns=...)",
+            self.columns
+        )))
+    }
+}
+
+/// Counts the bytes that a call holds against its limit. Clones share one count.
+#[derive(Clone, Debug)]
+pub struct Budget(Arc<Account>);
+
+#[derive(Debug)]
+struct Account {
+    limit: Option<usize>,
+    free_at_start: OnceLock<usize>,
+    held: AtomicUsize,
+}
+
+/// Asking the system takes longer than a small call does, so this much is granted unasked.
+const ALWAYS_FREE: usize = 32 << 20;
+
+impl Budget {
+    /// `None` is the memory that this machine or container has free.
+    pub fn new(limit: Option<usize>) -> Self {
+        Self(Arc::new(Account { limit, free_at_start: OnceLock::new(), held: AtomicUsize::new(0) }))
+    }
+
+    /// Sets `bytes` aside, before they are allocated, until the claim is dropped.
+    pub fn claim(&self, bytes: usize, purpose: impl FnOnce() -> String) -> Result<Claim> {
+        let mut claim = self.empty_claim();
+        claim.resize(bytes, purpose)?;
+        Ok(claim)
+    }
+
+    pub fn empty_claim(&self) -> Claim {
+        Claim { budget: self.clone(), bytes: 0 }
+    }
+}
+
+#[derive(Debug)]
+pub struct Claim {
+    budget: Budget,
+    bytes: usize,
+}
+
+impl Claim {
+    /// `purpose` starts the error message: "a result of 9 rows and 9 columns".
+    pub fn resize(&mut self, bytes: usize, purpose: impl FnOnce() -> String) -> Result<()> {
+        let account = &self.budget.0;
+        if bytes <= self.bytes {
+            account.held.fetch_sub(self.bytes - bytes, Ordering::Relaxed);
+            self.bytes = bytes;
+            return Ok(());
+        }
+        let more = bytes - self.bytes;
+        let total = account.held.load(Ordering::Relaxed).saturating_add(more);
+        let (limit, source) = match account.limit {
+            Some(limit) => (limit, "the limit"),
+            None if total <= ALWAYS_FREE => (ALWAYS_FREE, ""),
+            None => (*account.free_at_start.get_or_init(free_memory), "the free memory"),
+        };
+        if total > limit {
+            return Err(Error::Limit(format!(
+                "{} needs {total} bytes in all, over {source} of {limit} bytes. Ask for fewer rows \
+                 or columns, or raise the limit with limits=pv.Limits(bytes=...)",
+                purpose()
+            )));
+        }
+        account.held.fetch_add(more, Ordering::Relaxed);
+        self.bytes = bytes;
+        Ok(())
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.budget.0.held.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+fn free_memory() -> usize {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.free_memory);
+    usize::try_from(system.available_memory().min(in_container)).unwrap_or(usize::MAX)
+}

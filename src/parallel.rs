@@ -1,0 +1,102 @@
+//! The thread pool. Work is cut by the data, never by the thread count, so results repeat.
+
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Result, interrupt};
+
+/// Below this many rows or cells, waking another thread costs more than it saves.
+const PARALLEL_WORK: usize = 1 << 15;
+
+thread_local! {
+    static INSIDE_MAP: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The threads that help the calling one.
+struct Helpers {
+    process: u32,
+    pool: Option<ThreadPool>,
+}
+
+impl Helpers {
+    fn start() -> Self {
+        let asked = std::env::var("PIVOTRY_MAX_THREADS").ok().and_then(|n| n.trim().parse().ok());
+        let threads =
+            asked.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let builder = ThreadPoolBuilder::new().thread_name(|i| format!("pivotry-{i}"));
+        let pool = (threads > 1).then(|| builder.num_threads(threads - 1).build().ok()).flatten();
+        Self { process: std::process::id(), pool }
+    }
+
+    /// Threads do not survive `fork`, and a lock might stay held across it. So this takes no lock,
+    /// and a child process starts helpers of its own.
+    fn of_this_process() -> &'static Self {
+        static CURRENT: AtomicPtr<Helpers> = AtomicPtr::new(std::ptr::null_mut());
+        // SAFETY: the pointer is null or comes from `Box::leak`, and is never freed or written to.
+        match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
+            Some(helpers) if helpers.process == std::process::id() => helpers,
+            _ => {
+                let helpers: &'static Self = Box::leak(Box::new(Self::start()));
+                CURRENT.store(std::ptr::from_ref(helpers).cast_mut(), Ordering::Release);
+                helpers
+            }
+        }
+    }
+}
+
+/// Applies `task` to each item and returns the results in order, or the first item's error.
+///
+/// `work` is about how many rows or cells all the items cover. Small work, and a `map` inside a
+/// parallel one, stays on the calling thread. Interrupts are answered between items.
+pub fn map<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: usize,
+    task: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let run = |item| interrupt::check().and_then(|()| task(item));
+    let items: Vec<I> = items.into_iter().collect();
+    let count = items.len();
+    let worthwhile = count > 1 && work >= PARALLEL_WORK && !INSIDE_MAP.get();
+    let Some(pool) = worthwhile.then(|| Helpers::of_this_process().pool.as_ref()).flatten() else {
+        return items.into_iter().map(run).collect();
+    };
+
+    let mut results: Vec<Option<Result<T>>> = (0..count).map(|_| None).collect();
+    let queue = Mutex::new(items.into_iter().zip(&mut results));
+    let failed = AtomicBool::new(false);
+    share(pool, count, &|| {
+        while !failed.load(Ordering::Relaxed) {
+            let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let Some((item, result)) = next else { break };
+            failed.fetch_or(result.insert(run(item)).is_err(), Ordering::Relaxed);
+        }
+    });
+    // Items are taken in order, so every item before a failed one has its result.
+    results.into_iter().flatten().collect()
+}
+
+/// Runs `drain` on the calling thread and on as many helpers as `items` can keep busy.
+fn share(pool: &ThreadPool, items: usize, drain: &(dyn Fn() + Sync)) {
+    let drain_inside = || {
+        INSIDE_MAP.set(true);
+        drain();
+        INSIDE_MAP.set(false);
+    };
+    pool.in_place_scope(|scope| {
+        for _ in 0..pool.current_num_threads().min(items - 1) {
+            scope.spawn(|_| drain_inside());
+        }
+        drain_inside();
+    });
+}
+
+/// Cuts `range` into consecutive ranges of `step`; the last may be shorter.
+pub fn ranges(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let end = range.end;
+    range.step_by(step).map(move |start| start..end.min(start.saturating_add(step)))
+}

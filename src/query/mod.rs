@@ -1,0 +1,1 @@
+//! Plans and runs queries: scan, filter, project, reshape, sort and limit.
