@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Error, Result};
 
@@ -113,9 +113,16 @@ impl Drop for Claim {
     }
 }
 
+/// Unlimited on a platform that cannot tell.
 fn free_memory() -> usize {
-    let mut system = System::new();
+    let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) else {
+        return usize::MAX;
+    };
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.free_memory);
+    let this_process = ProcessesToUpdate::Some(&[pid]);
+    let _ = system.refresh_processes_specifics(this_process, false, ProcessRefreshKind::nothing());
+    // A container's own figure for free memory leaves out file cache, which it would give up.
+    let in_container = (system.process(pid).and_then(Process::cgroup_limits))
+        .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     usize::try_from(system.available_memory().min(in_container)).unwrap_or(usize::MAX)
 }
