@@ -13,6 +13,10 @@ pub enum Names {
     Template(String),
 }
 
+/// What a plan needs in order to name its columns.
+#[derive(Clone, Debug, Default)]
+pub struct Naming {}
+
 impl Plan {
     /// The result's schema: the index columns, `level` if there are total rows, then for each
     /// measure each of `headings`. `keys` has an array for each `on` column, which

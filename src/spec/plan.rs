@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 
-use super::{Normalize, Sort, Totals, Unlisted};
+use super::{Naming, Normalize, Sort, Totals, Unlisted};
 use crate::expr::{Aggregate, Bound};
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Plan {
     pub totals: Totals,
     pub subtotals: bool,
     pub normalize: Option<Normalize>,
+    /// The default suits a front end that names its own columns.
+    pub naming: Naming,
 }
 
 /// Where the result's columns come from.
