@@ -1,0 +1,71 @@
+"""What a call needs from its input, whichever library it comes from."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from pivotry._errors import SpecError
+from pivotry._native import Data, unknown_column
+
+if TYPE_CHECKING:
+    from pivotry._native import HasSchema
+
+Output = Literal["arrow", "pandas", "polars", "stream"]
+Kind = Output
+
+_OUTPUTS = get_args(Output)
+
+
+def check_output(output: object, *others: str) -> None:
+    """Refuse an unknown `output=` before any work is done."""
+    if output is not None and output not in _OUTPUTS and output not in others:
+        choices = ", ".join(map(repr, _OUTPUTS + others))
+        raise SpecError(f"output={output!r} is not known. Choose from {choices}")
+
+
+def column_name(label: Hashable) -> str:
+    """The name of the column that pandas labels `label`."""
+    if isinstance(label, tuple):
+        return "_".join(str(part) for part in label if part != "")
+    return str(label)
+
+
+class Frame(ABC):
+    """A caller's table. Nothing is converted or read until `schema` or `source` asks for it."""
+
+    kind: Kind = "arrow"
+    names: list[str]
+    levels = 0
+    """How many of the first `names` are levels of a pandas index."""
+    rows: int | None = None
+    """None for a stream."""
+
+    @abstractmethod
+    def take(self, positions: Sequence[int]) -> Frame:
+        """Only the columns at these ascending positions."""
+
+    @abstractmethod
+    def source(self) -> Data:
+        """The rows, for a native call. A stream gives them once."""
+
+    def schema(self) -> HasSchema:
+        """The schema that `source` has."""
+        return self.source()
+
+    def select(self, names: Collection[str]) -> Frame:
+        """Only the columns of these names, in the input's order."""
+        wanted = set(names)
+        if missing := wanted.difference(self.names):
+            first = next(name for name in names if name in missing)
+            raise SpecError(unknown_column(self.names, first))
+        positions = [at for at, name in enumerate(self.names) if name in wanted]
+        return self if len(positions) == len(self.names) else self.take(positions)
+
+    def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
+        """`result` as `output`, or as the input's kind. With `lazy`, a reader gives a reader."""
+        from pivotry._frames.results import deliver
+
+        kind = "arrow" if self.kind == "stream" and not lazy else self.kind
+        return deliver(result, output or kind)
