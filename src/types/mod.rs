@@ -1,27 +1,38 @@
 //! The common type of several columns, and casts that lose nothing.
 
-use arrow::array::ArrayRef;
+mod cast;
+mod common;
+mod digits;
+mod literal;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::take;
 use arrow::datatypes::DataType;
+
+pub use cast::{cast_exactly, cast_rounding};
+pub use common::common_type;
 
 use crate::Result;
 
-/// The type that holds the values of both, if there is one.
-pub fn common_type(_left: &DataType, _right: &DataType) -> Option<DataType> {
-    todo!()
-}
-
-/// Casts to a [`common_type`]. A value that would not read back the same is a precision error
-/// that names it and `column`.
-pub fn cast_exactly(_array: &ArrayRef, _to: &DataType, _column: &str) -> Result<ArrayRef> {
-    todo!()
-}
-
 /// The type of the values behind a dictionary or run-end encoding; any other type as it is.
-pub fn decoded_type(_data_type: &DataType) -> &DataType {
-    todo!()
+pub fn decoded_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => decoded_type(values),
+        DataType::RunEndEncoded(_, values) => decoded_type(values.data_type()),
+        plain => plain,
+    }
 }
 
 /// The array as its [`decoded_type`].
-pub fn decode(_array: &ArrayRef) -> Result<ArrayRef> {
-    todo!()
+pub fn decode(array: &ArrayRef) -> Result<ArrayRef> {
+    match array.data_type() {
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            decode(&take(dictionary.values(), dictionary.keys(), None)?)
+        }
+        DataType::RunEndEncoded(_, values) => {
+            decode(&arrow::compute::cast(array, values.data_type())?)
+        }
+        _ => Ok(array.clone()),
+    }
 }
