@@ -1,0 +1,91 @@
+//! Literals and type names.
+
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, i256};
+use sqlparser::ast::{self, ExactNumberInfo};
+
+use crate::expr::TYPE_NAMES;
+use crate::value::Value;
+
+/// The value, or what is wrong with it.
+pub(super) fn literal(written: &ast::Value) -> Result<Value, String> {
+    match written {
+        ast::Value::Null => Ok(Value::Null),
+        ast::Value::Boolean(value) => Ok(Value::Boolean(*value)),
+        ast::Value::Number(digits, false) => number(digits),
+        ast::Value::SingleQuotedString(text) => Ok(Value::Text(text.clone())),
+        ast::Value::DollarQuotedString(text) => Ok(Value::Text(text.value.clone())),
+        other => Err(format!("the literal {other} is not supported")),
+    }
+}
+
+/// An integer; a decimal if it has a point; a float if it has an exponent.
+pub(super) fn number(written: &str) -> Result<Value, String> {
+    let text = written.replace('_', "");
+    let value = if text.contains(['e', 'E']) {
+        text.parse().ok().filter(|value: &f64| value.is_finite()).map(Value::Float)
+    } else if let Ok(integer) = text.parse() {
+        Some(Value::Integer(integer))
+    } else {
+        let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+        let length = whole.trim_start_matches(['-', '0']).len() + fraction.len();
+        i256::from_string(&format!("{whole}{fraction}"))
+            .filter(|_| length <= DECIMAL256_MAX_PRECISION.into())
+            .map(|digits| Value::Decimal { digits, scale: fraction.len() as i8 })
+    };
+    value.ok_or_else(|| format!("the number {written} is too long or too large"))
+}
+
+/// The type, or what is wrong with it.
+pub(super) fn data_type(written: &ast::DataType) -> Result<DataType, String> {
+    use ast::DataType::{Dec, Decimal, Numeric};
+    if let Decimal(size) | Numeric(size) | Dec(size) = written {
+        return decimal(size).ok_or_else(|| {
+            format!("{written} needs 1 to 76 digits, and a scale that is no greater")
+        });
+    }
+    let text = written.to_string().to_uppercase();
+    let name = match text.as_str() {
+        "BOOL" | "LOGICAL" => "BOOLEAN",
+        "INT1" => "TINYINT",
+        "INT2" | "INT16" | "SHORT" => "SMALLINT",
+        "INT" | "INT4" | "INT32" | "SIGNED" => "INTEGER",
+        "INT8" | "INT64" | "LONG" => "BIGINT",
+        "UINT8" => "UTINYINT",
+        "UINT16" => "USMALLINT",
+        "UINT32" => "UINTEGER",
+        "UINT64" => "UBIGINT",
+        "HUGEINT" | "INT128" => return Ok(DataType::Decimal128(DECIMAL128_MAX_PRECISION, 0)),
+        "REAL" | "FLOAT4" => "FLOAT",
+        "FLOAT8" | "DOUBLE PRECISION" => "DOUBLE",
+        "TEXT" | "STRING" | "BPCHAR" => "VARCHAR",
+        text if text.starts_with("VARCHAR(") || text.starts_with("CHAR") => "VARCHAR",
+        "BYTEA" | "BINARY" | "VARBINARY" => "BLOB",
+        "TIMESTAMP(0)" => "TIMESTAMP_S",
+        "TIMESTAMP(3)" => "TIMESTAMP_MS",
+        "DATETIME" | "TIMESTAMP(6)" | "TIMESTAMP_US" | "TIMESTAMP WITHOUT TIME ZONE" => "TIMESTAMP",
+        "TIMESTAMP(9)" => "TIMESTAMP_NS",
+        "TIMESTAMP WITH TIME ZONE" => "TIMESTAMPTZ",
+        name => name,
+    };
+    let found = TYPE_NAMES.iter().find(|(known, _)| *known == name);
+    found.map(|(_, data_type)| data_type.clone()).ok_or_else(|| {
+        let known: Vec<_> = TYPE_NAMES.iter().map(|(name, _)| *name).collect();
+        format!("the type {written} is not supported. Use {} or DECIMAL(p, s)", known.join(", "))
+    })
+}
+
+fn decimal(size: &ExactNumberInfo) -> Option<DataType> {
+    let (digits, scale) = match *size {
+        ExactNumberInfo::None => (18, 3),
+        ExactNumberInfo::Precision(digits) => (digits, 0),
+        ExactNumberInfo::PrecisionAndScale(digits, scale) => (digits, scale),
+    };
+    let digits = u8::try_from(digits).ok()?;
+    let scale =
+        i8::try_from(scale).ok().filter(|s| (0..=digits.into()).contains(&i16::from(*s)))?;
+    match digits {
+        1..=DECIMAL128_MAX_PRECISION => Some(DataType::Decimal128(digits, scale)),
+        39..=DECIMAL256_MAX_PRECISION => Some(DataType::Decimal256(digits, scale)),
+        _ => None,
+    }
+}
