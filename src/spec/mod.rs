@@ -1,9 +1,22 @@
 //! What to do, as plain data: options, their checks against a schema, and column names.
 
+mod bind;
+mod choice;
+mod defaults;
+mod describe;
+mod fit;
+mod listing;
+mod measures;
 mod naming;
 mod options;
 mod plan;
+mod portable;
+mod problems;
+mod template;
+mod titles;
 
+pub use choice::{Choice, Setting};
+pub use defaults::Selection;
 pub use naming::*;
 pub use options::*;
 pub use plan::*;

@@ -1,11 +1,11 @@
 //! A pivot as the caller describes it, before any schema is known.
 
-use arrow::datatypes::SchemaRef;
+use std::fmt;
 
-use super::{Names, Plan};
-use crate::Result;
-use crate::expr::Expr;
+use super::{ExtraNames, Names};
+use crate::expr::{Expr, Quoted};
 use crate::value::Value;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct PivotSpec {
@@ -24,12 +24,18 @@ pub struct PivotSpec {
     pub totals: Totals,
     pub subtotals: bool,
     pub normalize: Option<Normalize>,
+    pub extra_names: ExtraNames,
+    /// Keeps to names that a case-blind database can hold.
+    pub portable: bool,
 }
 
 impl PivotSpec {
-    /// Checks the spec against the input's schema.
-    pub fn bind(&self, _input: &SchemaRef) -> Result<Plan> {
-        todo!()
+    pub(super) fn listed(&self) -> &[Listed] {
+        self.on_columns.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn has_total_rows(&self, index_columns: usize) -> bool {
+        (self.totals.rows && index_columns > 0) || (self.subtotals && index_columns > 1)
     }
 }
 
@@ -40,11 +46,43 @@ pub struct Named {
     pub name: String,
 }
 
+impl Named {
+    /// The column of exactly this name.
+    pub fn column(name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { expr: Expr::Column(name.clone()), name }
+    }
+
+    /// The name, if this is what [`Named::column`] makes.
+    pub fn as_column(&self) -> Option<&str> {
+        matches!(&self.expr, Expr::Column(name) if *name == self.name).then_some(&self.name)
+    }
+}
+
+/// As text that parses back to it: `year(ts) AS year`.
+impl fmt::Display for Named {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.expr.default_name() == self.name {
+            true => write!(f, "{}", self.expr),
+            false => write!(f, "{} AS {}", self.expr, Quoted(&self.name)),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Top {
     pub count: usize,
     /// An expression over aggregates. `None` ranks by rows.
     pub by: Option<Expr>,
+}
+
+impl Top {
+    pub fn new(count: i64, by: Option<Expr>) -> Result<Self> {
+        match usize::try_from(count) {
+            Ok(count @ 1..) => Ok(Self { count, by }),
+            _ => Err(Error::Spec(format!("pv.top keeps 1 key or more, not {count}"))),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

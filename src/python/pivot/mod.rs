@@ -1,0 +1,17 @@
+//! Pivots: their options, specs and running states.
+
+mod arguments;
+mod attributes;
+mod options;
+mod scalar;
+mod spec;
+
+use pyo3::prelude::*;
+
+pub use arguments::PyLimits;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<arguments::Expr>()?;
+    module.add_class::<arguments::Top>()?;
+    module.add_class::<spec::Spec>()
+}

@@ -1,0 +1,242 @@
+//! A pivot's measures: what `values` and `agg` make, and the reports that they allow.
+
+use arrow::datatypes::DataType;
+
+use super::naming::MeasureName;
+use super::problems::{Problems, repeats};
+use super::titles::show_value;
+use super::{Agg, Columns, Measure, Named, PivotSpec, Plan, portable};
+use crate::aggregate::Function;
+use crate::expr::{Aggregate, Binder, Bound, Expr, is_aggregate_name};
+use crate::types::decoded_type;
+use crate::{Error, Result};
+
+/// A measure before it is bound.
+pub struct Written<'a> {
+    pub name: MeasureName,
+    recipe: Recipe<'a>,
+}
+
+enum Recipe<'a> {
+    Single(&'a Expr),
+    Function(&'a str, Option<&'a Expr>),
+    Expression(&'a Expr),
+}
+
+/// The measures of a spec, value by value and then aggregate by aggregate.
+pub fn list<'a>(spec: &'a PivotSpec, problems: &mut Problems) -> Vec<Written<'a>> {
+    let values = spec.values.as_deref().unwrap_or_default();
+    for name in repeats(values.iter().map(|value| value.name.as_str())) {
+        problems.add(format!("values: \"{name}\" is given twice. Give it once"));
+    }
+    if values.is_empty() && spec.agg.needs_values() {
+        problems.add(if spec.values.is_none() {
+            "values: index and values are both left out. Give one or both, or count rows with \
+             agg=\"len\""
+        } else {
+            "values: there is no column to take cells from. Name one, or count rows with \
+             agg=\"len\""
+        });
+    }
+    let (written, agg_names): (Vec<_>, Vec<_>) = match &spec.agg {
+        Agg::None => return values.iter().map(single).collect(),
+        Agg::Functions(names) => (applied(names, values), names.iter().collect()),
+        Agg::Measures(measures) => {
+            if let Some(Named { name, .. }) = values.first() {
+                problems.add(format!(
+                    "values: \"{name}\" would go unused, since a dict of measures names its own \
+                     columns. Leave values out"
+                ));
+            }
+            measures.iter().map(|measure| (expression(measure), &measure.name)).unzip()
+        }
+    };
+    if agg_names.is_empty() {
+        problems.add("agg: it is empty. Give at least one aggregate, or leave it out");
+    }
+    for name in repeats(agg_names.into_iter().map(String::as_str)) {
+        problems.add(format!("agg: \"{name}\" is given twice. Give it once"));
+    }
+    written
+}
+
+fn single(value: &Named) -> Written<'_> {
+    let name = MeasureName::new(&value.name, &value.name, "");
+    Written { name, recipe: Recipe::Single(&value.expr) }
+}
+
+fn expression(measure: &Named) -> Written<'_> {
+    Written { name: MeasureName::plain(&measure.name), recipe: Recipe::Expression(&measure.expr) }
+}
+
+/// Each function on each value, named by what varies.
+fn applied<'a>(functions: &'a [String], values: &'a [Named]) -> Vec<Written<'a>> {
+    let apply = |function: &'a String, value: Option<&'a Named>| {
+        let column = value.map_or("", |value| &value.name);
+        let name = match (values.len(), functions.len()) {
+            (1.., 1) => column.to_owned(),
+            (0 | 1, _) => function.clone(),
+            _ => format!("{column}_{function}"),
+        };
+        let recipe = Recipe::Function(function, value.map(|value| &value.expr));
+        Written { name: MeasureName::new(&name, column, function), recipe }
+    };
+    if values.is_empty() {
+        return functions.iter().filter(|f| *f == "len").map(|f| apply(f, None)).collect();
+    }
+    values.iter().flat_map(|value| functions.iter().map(move |f| apply(f, Some(value)))).collect()
+}
+
+/// Gives `plan` its measures and calls, and the ranking of its keys.
+pub fn bind(
+    spec: &PivotSpec,
+    binder: &Binder,
+    written: &[Written],
+    plan: &mut Plan,
+    problems: &mut Problems,
+) {
+    for measure in written {
+        let name = measure.name.name.clone();
+        let bound = measure.recipe.bind(binder, &mut plan.calls);
+        let Some(expr) = problems.keep(&measure.context(), bound) else { continue };
+        let fill = spec.fill.as_ref().and_then(|fill| {
+            let data_type = plan.cell_type(&expr);
+            fill.exactly_as(data_type).or_else(|| {
+                problems.add(format!(
+                    "fill: the cells of \"{name}\" are of type {data_type}, which cannot hold {}. \
+                     Fill with a value of that type, or cast the values",
+                    show_value(fill)
+                ));
+                None
+            })
+        });
+        plan.measures.push(Measure { name, expr, fill });
+    }
+    if let Some(top) = &spec.top {
+        let by = top.by.as_ref().map_or(Recipe::Function("len", None), Recipe::Expression);
+        if let Some(by) = problems.keep("pv.top, by", by.bind(binder, &mut plan.calls)) {
+            plan.columns = Columns::Top { count: top.count, by };
+        }
+    }
+    check_reports(spec, plan, problems);
+    if spec.portable {
+        portable::check_aggregated(plan, problems);
+    }
+}
+
+impl Written<'_> {
+    fn context(&self) -> String {
+        match self.recipe {
+            Recipe::Single(_) => "values".to_owned(),
+            Recipe::Function(..) => "agg".to_owned(),
+            Recipe::Expression(_) => format!("agg, in \"{}\"", self.name.name),
+        }
+    }
+}
+
+impl Recipe<'_> {
+    fn bind(&self, binder: &Binder, calls: &mut Vec<Aggregate<Bound>>) -> Result<Bound> {
+        let call = match *self {
+            Self::Expression(expr) => {
+                return match expr.column_name() {
+                    Some(word) if is_aggregate_name(word) && !binder.names().contains(word) => {
+                        Err(Error::Spec(format!(
+                            "\"{word}\" needs a column here. Write it as SQL: \"{word}(column)\""
+                        )))
+                    }
+                    _ => binder.bind_measure(expr, calls),
+                };
+            }
+            Self::Function(name, value) => {
+                // `len` drops its argument, which must be a real column all the same.
+                value.map(|value| binder.bind(value)).transpose()?;
+                Aggregate::named(name, value.cloned())?
+            }
+            Self::Single(value) => Aggregate {
+                function: Function::Single,
+                arguments: vec![value.clone()],
+                distinct: false,
+                filter: None,
+            },
+        };
+        // Bound apart from the other calls, since looking for it among thousands is quadratic.
+        let mut own = Vec::new();
+        let bound = binder.bind_measure(&Expr::Aggregate(Box::new(call)), &mut own)?;
+        calls.append(&mut own);
+        Ok(Bound::column(calls.len() - 1, bound.field))
+    }
+}
+
+/// Refuses the reports that have no meaning.
+fn check_reports(spec: &PivotSpec, plan: &Plan, problems: &mut Problems) {
+    let roll_ups = [
+        ("totals", spec.totals.rows || spec.totals.columns),
+        ("subtotals", spec.subtotals),
+        ("pv.top", spec.top.is_some()),
+    ];
+    for (option, _) in roll_ups.iter().filter(|(_, is_set)| *is_set) {
+        for call in plan.calls.iter().filter(|call| !call.function.rolls_up()) {
+            let reason = match call.function {
+                Function::Single => "without an aggregate",
+                Function::List => "of list",
+                _ => "of string_agg",
+            };
+            problems.add(format!(
+                "{option}: cells {reason} cannot be combined. Choose an aggregate such as \
+                 agg=\"sum\""
+            ));
+        }
+    }
+    if spec.normalize.is_some() {
+        for measure in plan.measures.iter().filter(|measure| !is_additive(plan, measure)) {
+            problems.add(format!(
+                "normalize: \"{}\" is neither a sum of numbers nor a count of rows, so a cell is \
+                 no share of its total. Use agg=\"sum\" or \"len\"",
+                measure.name
+            ));
+        }
+    }
+}
+
+fn is_additive(plan: &Plan, measure: &Measure) -> bool {
+    let call = measure.expr.as_column().and_then(|position| plan.calls.get(position));
+    measure.expr.field.data_type().is_numeric()
+        && call.is_some_and(|call| {
+            !call.distinct
+                && matches!(call.function, Function::Sum | Function::Len | Function::Count)
+        })
+}
+
+impl Plan {
+    /// The type of the cells that a measure's expression gives.
+    pub(super) fn cell_type<'a>(&self, expr: &'a Bound) -> &'a DataType {
+        if self.normalize.is_some() { &DataType::Float64 } else { expr.field.data_type() }
+    }
+
+    /// Refuses a plan whose result is no sparse matrix.
+    pub fn check_sparse(&self) -> Result<()> {
+        let refuse = |reason: String| Err(Error::Spec(format!("output=\"sparse\" {reason}")));
+        let [measure] = self.measures.as_slice() else {
+            let names: Vec<_> = self.measures.iter().take(3).map(|m| m.name.as_str()).collect();
+            return refuse(format!(
+                "holds one measure, not {} (such as {names:?}). Choose one with values= and agg=",
+                self.measures.len()
+            ));
+        };
+        let data_type = decoded_type(self.cell_type(&measure.expr));
+        if !data_type.is_integer() && !data_type.is_floating() {
+            return refuse(format!(
+                "holds integers or floats, but \"{}\" is of type {data_type}. Cast the values, or \
+                 count rows with agg=\"len\"",
+                measure.name
+            ));
+        }
+        if measure.fill.is_some() {
+            return refuse("stores no empty cells, so it cannot fill them. Leave out fill".into());
+        }
+        if self.totals.rows || self.totals.columns || self.subtotals {
+            return refuse("has no totals. Leave out totals and subtotals".into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! What a column of cells is called before its measure and template are applied.
+
+use arrow::array::ArrayRef;
+
+use super::{Heading, Naming};
+use crate::Result;
+use crate::label::{label, labels, show};
+use crate::value::Value;
+
+/// Between the labels of several `on` columns.
+const SEPARATOR: &str = "_";
+
+pub struct Title<'a> {
+    pub label: String,
+    pub origin: Origin<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// A row of one array for each `on` column.
+    Key {
+        columns: &'a [ArrayRef],
+        row: usize,
+        is_labelled: bool,
+    },
+    Predicate,
+    Other,
+    Total,
+}
+
+impl<'a> Title<'a> {
+    pub fn of_headings(
+        naming: &Naming,
+        keys: &'a [ArrayRef],
+        headings: &[Heading],
+    ) -> Result<Vec<Self>> {
+        let parts = keys.iter().map(|column| labels(column)).collect::<Result<Vec<_>>>()?;
+        let title = |heading: &Heading| match *heading {
+            Heading::Key(row) => {
+                let given = naming.key_labels.get(row).cloned().flatten();
+                let origin = Origin::Key { columns: keys, row, is_labelled: given.is_some() };
+                Self { label: given.unwrap_or_else(|| joined(&parts, row)), origin }
+            }
+            Heading::Predicate(at) => {
+                Self::predicate(naming.predicate_labels.get(at).cloned().unwrap_or_default())
+            }
+            Heading::Other => Self::other(naming),
+            Heading::Total => Self::total(naming),
+        };
+        Ok(headings.iter().map(title).collect())
+    }
+
+    pub fn predicate(label: String) -> Self {
+        Self { label, origin: Origin::Predicate }
+    }
+
+    pub fn other(naming: &Naming) -> Self {
+        Self { label: naming.extra.other.clone(), origin: Origin::Other }
+    }
+
+    pub fn total(naming: &Naming) -> Self {
+        Self { label: naming.extra.total.clone(), origin: Origin::Total }
+    }
+
+    /// What a names function is given: the key's values, or else just the label.
+    pub fn key(&self) -> Result<Vec<Value>> {
+        match self.origin {
+            Origin::Key { columns, row, is_labelled: false } => {
+                columns.iter().map(|column| Value::from_array(column, row)).collect()
+            }
+            _ => Ok(vec![Value::Text(self.label.clone())]),
+        }
+    }
+
+    /// As an error message shows it.
+    pub fn source(&self) -> String {
+        match self.origin {
+            Origin::Key { columns, row, .. } => format!("the key {}", show_key(columns, row)),
+            Origin::Predicate => format!("the predicate \"{}\"", self.label),
+            Origin::Other => "the column for other keys".to_owned(),
+            Origin::Total => "the column of totals".to_owned(),
+        }
+    }
+}
+
+fn joined(parts: &[Vec<String>], row: usize) -> String {
+    parts.iter().map(|labels| labels[row].as_str()).collect::<Vec<_>>().join(SEPARATOR)
+}
+
+/// The label of one key, whatever the caller has called it.
+pub fn key_label(columns: &[ArrayRef], row: usize) -> Result<String> {
+    let parts = columns.iter().map(|column| label(column, row));
+    Ok(parts.collect::<Result<Vec<_>>>()?.join(SEPARATOR))
+}
+
+/// A key as an error message shows it: `2005`, or `(2005, "EU")`.
+pub fn show_key(columns: &[ArrayRef], row: usize) -> String {
+    let parts: Vec<_> = columns.iter().map(|column| show(column, row)).collect();
+    if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) }
+}
+
+pub fn show_value(value: &Value) -> String {
+    value.to_array().map_or_else(|_| format!("{value:?}"), |array| show(&array, 0))
+}
