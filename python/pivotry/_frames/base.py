@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import pyarrow as pa
 
 from pivotry._errors import SpecError
 from pivotry._native import Data, unknown_column
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
     from pivotry._native import HasSchema
 
 Output = Literal["arrow", "pandas", "polars", "stream"]
-Kind = Output
 
 _OUTPUTS = get_args(Output)
 
@@ -35,7 +36,7 @@ def column_name(label: Hashable) -> str:
 class Frame(ABC):
     """A caller's table. Nothing is converted or read until `schema` or `source` asks for it."""
 
-    kind: Kind = "arrow"
+    kind: Output = "arrow"
     names: list[str]
     levels = 0
     """How many of the first `names` are levels of a pandas index."""
@@ -49,6 +50,10 @@ class Frame(ABC):
     @abstractmethod
     def source(self) -> Data:
         """The rows, for a native call. A stream gives them once."""
+
+    def lend(self, output: object) -> Data:
+        """`source`, for a call that keeps nothing but a result that it delivers as `output`."""
+        return self.source()
 
     def schema(self) -> HasSchema:
         """The schema that `source` has."""
@@ -65,7 +70,35 @@ class Frame(ABC):
 
     def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
         """`result` as `output`, or as the input's kind. With `lazy`, a reader gives a reader."""
-        from pivotry._frames.results import deliver
-
         kind = "arrow" if self.kind == "stream" and not lazy else self.kind
         return deliver(result, output or kind)
+
+
+def deliver(result: Data, output: Output) -> Any:
+    """Hand a result over, which may be done once."""
+    if output == "arrow":
+        return result.to_pyarrow()
+    if output == "stream":
+        parts = iter(result.next_batch, None)
+        batches = (batch for part in parts for batch in part.to_pyarrow().to_batches())
+        return pa.RecordBatchReader.from_batches(result.pyarrow_schema(), batches)
+    if output == "pandas":
+        from pivotry._frames.pandas_out import to_frame
+
+        return to_frame(result)
+    from pivotry._frames.polars import to_polars_frame
+
+    return to_polars_frame(result)
+
+
+def blame_column(
+    columns: Iterable[tuple[str, object, Any]], convert: Callable[[Any], object], way_out: str
+) -> None:
+    """After a table failed to convert, raise for the first (name, type, data) that fails alone."""
+    for name, data_type, column in columns:
+        try:
+            convert(column)
+        except Exception as error:
+            raise SpecError(
+                f'column "{name}" of type {data_type} cannot be converted ({error}). {way_out}'
+            ) from error

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from pivotry._frames.base import Frame, Kind, column_name
-from pivotry._native import Data
+from pivotry._frames import streams
+from pivotry._frames.arrow import ArrowFrame
+from pivotry._frames.base import Frame
 
 
 def _is(data: object, module: str, name: str) -> bool:
@@ -20,28 +20,28 @@ def is_dask(data: object) -> bool:
     return _is(data, "dask.dataframe", "DataFrame")
 
 
-class TableFrame(Frame):
-    def __init__(self, table: Any, kind: Kind = "arrow") -> None:
-        self._table, self.kind = table, kind
-        self.names, self.rows = table.schema.names, table.num_rows
-
-    def take(self, positions: Sequence[int]) -> Frame:
-        return TableFrame(self._table.select(positions), self.kind)
-
-    def source(self) -> Data:
-        return Data.from_table(pa.table(self._table))
-
-
 def wrap(data: Any) -> Frame:
-    if isinstance(data, pa.Table | pa.RecordBatch):
-        return TableFrame(data)
+    """The caller's table as a `Frame`. Wrap each input once, since this may open a stream."""
+    if isinstance(data, (pa.Table, pa.RecordBatch)):
+        return ArrowFrame(data)
     if _is(data, "pandas", "DataFrame"):
-        flat = data.rename(columns=column_name)
-        return TableFrame(pa.Table.from_pandas(flat).replace_schema_metadata(), "pandas")
+        from pivotry._frames.pandas_in import wrap_pandas
+
+        return wrap_pandas(data)
     if _is(data, "polars", "DataFrame") or _is(data, "polars", "LazyFrame"):
-        return TableFrame(data.lazy().collect().to_arrow(), "polars")
-    if hasattr(data, "__arrow_c_stream__"):
-        return TableFrame(
-            pa.table(data), "stream" if isinstance(data, pa.RecordBatchReader) else "arrow"
-        )
-    raise TypeError(f"expected a table, not {type(data).__name__}")
+        from pivotry._frames.polars import wrap_polars
+
+        return wrap_polars(data)
+    if isinstance(data, pa.RecordBatchReader):
+        return streams.from_reader(data, "stream")
+    if _is(data, "pyarrow.dataset", "Dataset"):
+        return streams.from_dataset(data)
+    if _is(data, "duckdb", "DuckDBPyRelation"):
+        return streams.from_relation(data)
+    try:
+        return streams.from_reader(pa.RecordBatchReader.from_stream(data), "arrow")
+    except (TypeError, pa.ArrowInvalid) as error:
+        raise TypeError(
+            "expected a table (pyarrow, pandas, polars, a DuckDB relation or anything with "
+            f"__arrow_c_stream__), not {type(data).__module__}.{type(data).__qualname__}"
+        ) from error

@@ -13,13 +13,16 @@ import_exception!(pivotry._errors, PrecisionError);
 import_exception!(pivotry._errors, LimitError);
 import_exception!(pivotry._errors, QueryError);
 
-/// Runs `work` with the GIL released, and stops it on Ctrl-C.
+/// Runs `work` with the GIL released, stopping it on Ctrl-C and keeping its progress bar alive.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     Ok(py.detach(|| interrupt::watch(poll, work))?)
 }
 
 fn poll() -> Result<()> {
-    attached(|py| py.check_signals())
+    attached(|py| {
+        py.check_signals()?;
+        py.import("pivotry._progress")?.call_method0("advance").map(drop)
+    })
 }
 
 /// Calls back into Python from inside the engine.

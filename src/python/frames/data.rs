@@ -1,15 +1,18 @@
 //! Tables and schemas as bindings take and return them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
+use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyIterator};
 
 use super::call::{attached, released};
-use super::ffi;
+use super::{dtype, ffi};
 use crate::table::{self, Source, Stream};
-use crate::{Error, Result, Table};
+use crate::{Error, Result, Table, interrupt};
 
 /// A table or stream on its way in or out. A binding returns `Data::from(table_or_stream)`.
 #[pyclass(frozen, module = "pivotry._native")]
@@ -21,11 +24,11 @@ pub struct Data {
 
 impl Data {
     fn source(&self) -> Result<Source> {
-        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut source = self.lock();
         if let Some(Source::Table(table)) = &*source {
             return Ok(Source::Table(table.clone()));
         }
-        source.take().ok_or_else(|| Error::Spec("this stream has already been read".into()))
+        source.take().ok_or_else(|| Error::Spec("this data has already been read".into()))
     }
 
     pub(super) fn table(&self, py: Python<'_>) -> PyResult<Table> {
@@ -33,6 +36,17 @@ impl Data {
             Source::Table(table) => Ok(table),
             Source::Stream(stream) => released(py, || stream.collect()),
         }
+    }
+
+    /// Gives the table up, so that its buffers can change hands without a copy.
+    pub(super) fn take_table(&self, py: Python<'_>) -> PyResult<Table> {
+        let table = self.table(py)?;
+        *self.lock() = None;
+        Ok(table)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Source>> {
+        self.source.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -56,34 +70,62 @@ impl From<Stream> for Data {
 
 #[pymethods]
 impl Data {
+    /// `names` are passed apart because the C interface cuts a name at a NUL character.
     #[staticmethod]
-    fn from_table(table: &Bound<'_, PyAny>) -> Result<Self> {
-        Ok(ffi::import_table(table)?.into())
+    fn from_table(table: &Bound<'_, PyAny>, names: Vec<PyBackedStr>) -> Result<Self> {
+        let table = ffi::import_table(table)?;
+        let schema = renamed(&table.schema, &names);
+        Ok(with_schema(table, schema)?.into())
     }
 
     /// Pulls through Python, not the C stream interface, which would reduce an exception to text.
     #[staticmethod]
-    fn from_batches(schema: PySchema, batches: Py<PyIterator>) -> Self {
-        let pull = move || {
-            attached(|py| match batches.bind(py).clone().next() {
-                Some(batch) => Ok(Some(ffi::import_table(&batch?)?)),
-                None => Ok(None),
-            })
+    fn from_parts(schema: PySchema, parts: Py<PyIterator>) -> Self {
+        let part_schema = schema.0.clone();
+        let pull = move || -> Result<Option<Table>> {
+            interrupt::check()?;
+            let part = attached(|py| {
+                let next = parts.bind(py).clone().next();
+                next.map(|part| Ok(part?.extract::<PyTable>()?.0)).transpose()
+            })?;
+            part.map(|part| with_schema(part, part_schema.clone())).transpose()
         };
-        let batches =
-            std::iter::from_fn(move || pull().transpose()).flat_map(|table| match table {
-                Ok(table) => table.batches.into_iter().map(Ok).collect(),
-                Err(error) => vec![Err(error)],
-            });
+        let batches = std::iter::from_fn(move || pull().transpose()).flat_map(|part| match part {
+            Ok(part) => part.batches.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
         Stream { schema: schema.0, batches: Box::new(batches) }.into()
     }
 
-    /// Takes the next batch of a stream.
+    /// Takes the next batch, which leaves a table as a stream of the rest.
     fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let mut stream = self.source()?.into_stream();
         let batch = released(py, || stream.batches.next().transpose())?;
-        *self.source.lock().unwrap_or_else(PoisonError::into_inner) = Some(Source::Stream(stream));
+        *self.lock() = Some(Source::Stream(stream));
         Ok(batch.map(|batch| Table::from(batch).into()))
+    }
+
+    #[getter]
+    fn names(&self) -> Vec<&String> {
+        self.schema.fields().iter().map(|field| field.name()).collect()
+    }
+
+    /// The schema that `to_pyarrow` gives.
+    fn pyarrow_schema(&self) -> PySchema {
+        PySchema(self.schema.clone())
+    }
+
+    fn to_pyarrow<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        static MAKE_TABLE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let names = self.names();
+        let has_nul = names.iter().any(|name| name.contains('\0'));
+        let mut schema = dtype::forget(&self.schema);
+        if has_nul {
+            schema = renamed(&schema, &vec![""; names.len()]);
+        }
+        let data = Self::from(with_schema(self.table(py)?, schema)?);
+        let table = MAKE_TABLE.import(py, "pyarrow", "table")?.call1((data,))?;
+        if has_nul { table.call_method1("rename_columns", (names,)) } else { Ok(table) }
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyCapsule>> {
@@ -98,6 +140,27 @@ impl Data {
     ) -> PyResult<Bound<'py, PyCapsule>> {
         ffi::export_table(py, self.table(py)?)
     }
+}
+
+fn renamed(schema: &SchemaRef, names: &[impl AsRef<str>]) -> SchemaRef {
+    let pairs = || schema.fields().iter().zip(names.iter().map(AsRef::as_ref));
+    if pairs().all(|(field, name)| field.name() == name) {
+        return schema.clone();
+    }
+    let fields = pairs().map(|(field, name)| field.as_ref().clone().with_name(name));
+    Arc::new(Schema::new(fields.collect::<Fields>()))
+}
+
+/// Fails unless the columns have the schema's types.
+fn with_schema(table: Table, schema: SchemaRef) -> Result<Table> {
+    if Arc::ptr_eq(&table.schema, &schema) {
+        return Ok(table);
+    }
+    let batches = table.batches.into_iter().map(|batch| {
+        let (_, columns, rows) = batch.into_parts();
+        table::batch(schema.clone(), columns, rows)
+    });
+    Ok(Table { batches: batches.collect::<Result<_>>()?, schema })
 }
 
 /// An argument that is `Frame.source()`.
@@ -143,7 +206,7 @@ impl<'py> IntoPyObject<'py> for PySchema {
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
         let empty = Data::from(Table { schema: self.0, batches: Vec::new() });
-        py.import("pyarrow")?.call_method1("schema", (empty,))
+        empty.to_pyarrow(py)?.getattr(intern!(py, "schema"))
     }
 }
 

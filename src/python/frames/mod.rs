@@ -2,7 +2,12 @@
 
 mod call;
 mod data;
+mod dtype;
 mod ffi;
+mod from_pandas;
+mod gather;
+mod to_pandas;
+mod to_polars;
 
 use pyo3::prelude::*;
 
@@ -12,5 +17,10 @@ pub use data::{Data, PySchema, PySource, PyTable};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Data>()?;
-    module.add_function(wrap_pyfunction!(data::unknown_column, module)?)
+    module.add_function(wrap_pyfunction!(data::unknown_column, module)?)?;
+    module.add_function(wrap_pyfunction!(from_pandas::from_pandas, module)?)?;
+    module.add_function(wrap_pyfunction!(from_pandas::copy_lent, module)?)?;
+    module.add_function(wrap_pyfunction!(from_pandas::from_strings, module)?)?;
+    module.add_function(wrap_pyfunction!(to_pandas::to_pandas, module)?)?;
+    module.add_function(wrap_pyfunction!(to_polars::to_polars, module)?)
 }

@@ -1,0 +1,85 @@
+"""polars' frames, in and out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+import pyarrow as pa
+
+from pivotry._errors import PivotryError, SpecError
+from pivotry._frames.arrow import ArrowFrame
+from pivotry._frames.base import Frame, blame_column
+from pivotry._frames.streams import StreamFrame
+from pivotry._native import Data, to_polars
+
+
+class PolarsFrame(Frame):
+    kind = "polars"
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+        self._data: Data | None = None
+        self.names, self.rows = frame.columns, frame.height
+
+    def take(self, positions: Sequence[int]) -> Frame:
+        if not positions:
+            return _rows_only(self._frame.height)
+        return PolarsFrame(pl.DataFrame([self._frame.to_series(at) for at in positions]))
+
+    def source(self) -> Data:
+        if self._data is None:
+            self._data = self._convert()
+        return self._data
+
+    def _convert(self) -> Data:
+        frame = self._frame
+        if pl.Object in set(map(type, frame.dtypes)):
+            name = next(name for name, dtype in frame.schema.items() if dtype == pl.Object)
+            raise SpecError(f'column "{name}" holds Python objects. Cast it, or leave it out')
+        try:
+            # The direct way is quicker, but it would copy a frame of several chunks into one.
+            if frame.width and frame.n_chunks() == 1:
+                return Data.from_table(frame, self.names)
+        except PivotryError:
+            pass  # pyarrow takes more of polars' layouts, such as its null columns
+        try:
+            return _through_pyarrow(frame)
+        except (pa.ArrowException, PivotryError):
+            columns = ((column.name, column.dtype, column.to_frame()) for column in frame)
+            blame_column(columns, _through_pyarrow, "Cast it, or leave it out")
+            raise
+
+
+def _through_pyarrow(frame: pl.DataFrame) -> Data:
+    return Data.from_table(frame.to_arrow(compat_level=pl.CompatLevel.newest()), frame.columns)
+
+
+def wrap_polars(frame: pl.DataFrame | pl.LazyFrame) -> Frame:
+    if isinstance(frame, pl.DataFrame):
+        return PolarsFrame(frame)
+
+    def scan(positions: list[int]) -> Iterator[Frame]:
+        if not positions:
+            return iter([_rows_only(frame.select(pl.len()).collect().item())])
+        return map(PolarsFrame, frame.select(pl.nth(positions)).collect_batches())
+
+    return StreamFrame("polars", PolarsFrame(pl.DataFrame(schema=frame.collect_schema())), scan)
+
+
+def _rows_only(rows: int) -> Frame:
+    """A frame without columns, whose height polars would not pass on."""
+    frame = ArrowFrame(pa.table({"": pa.nulls(rows)}).select([]))
+    frame.kind = "polars"
+    return frame
+
+
+def to_polars_frame(result: Data) -> pl.DataFrame:
+    data = to_polars(result)
+    try:
+        return pl.DataFrame(data)
+    except (ValueError, pl.exceptions.PolarsError):
+        table = data.to_pyarrow()
+        columns = ((f.name, f.type, table.select([at])) for at, f in enumerate(table.schema))
+        blame_column(columns, pl.DataFrame, 'Cast it, or ask for output="arrow"')
+        raise

@@ -1,0 +1,71 @@
+//! Joins the chunks of columns into one new buffer, in parallel.
+
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::datatypes::ArrowNativeType;
+
+use crate::limits::Budget;
+use crate::{Result, Table, parallel};
+
+/// Few enough rows that what is made of them is still in cache when it is copied.
+pub const PIECE_ROWS: usize = 1 << 15;
+
+/// The chunks of each column.
+pub fn into_columns(table: Table) -> Vec<Vec<ArrayRef>> {
+    let mut columns = vec![Vec::new(); table.schema.fields().len()];
+    for batch in table.batches {
+        let (_, chunks, _) = batch.into_parts();
+        columns.iter_mut().zip(chunks).for_each(|(column, chunk)| column.push(chunk));
+    }
+    columns
+}
+
+/// One value for each row of `chunks`, with `null` for a null row if it is given.
+///
+/// `read` is called with the number of a chunk and a piece of it.
+pub fn gather<T: ArrowNativeType>(
+    chunks: &[ArrayRef],
+    null: Option<T>,
+    read: impl Fn(usize, &dyn Array) -> ScalarBuffer<T> + Sync,
+) -> Result<Vec<T>> {
+    let rows = chunks.iter().map(|chunk| chunk.len()).sum();
+    let mut joined = Vec::with_capacity(rows);
+    let mut unwritten = &mut joined.spare_capacity_mut()[..rows];
+    let mut pieces = Vec::new();
+    for (number, chunk) in chunks.iter().enumerate() {
+        let (target, rest) = unwritten.split_at_mut(chunk.len());
+        unwritten = rest;
+        let starts = (0..).step_by(PIECE_ROWS);
+        pieces.extend(target.chunks_mut(PIECE_ROWS).zip(starts).map(|piece| (number, piece)));
+    }
+    parallel::map(pieces, rows, |(number, (target, start))| {
+        let piece = chunks[number].slice(start, target.len());
+        let written = target.write_copy_of_slice(&read(number, &piece));
+        if let (Some(null), Some(nulls)) = (null, piece.nulls()) {
+            fill_nulls(written, nulls, null);
+        }
+        Ok(())
+    })?;
+    // SAFETY: the pieces cover all rows, and `write_copy_of_slice` has filled each one whole.
+    // Zeroing the buffer first would add a pass on one thread that takes as long as the copy.
+    unsafe { joined.set_len(rows) };
+    Ok(joined)
+}
+
+pub fn fill_nulls<T: Copy>(values: &mut [T], nulls: &NullBuffer, null: T) {
+    (!nulls.inner()).set_indices().for_each(|row| values[row] = null);
+}
+
+/// The values of an array whose type is as wide as `T`.
+pub fn values_of<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    let data = array.to_data();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
+/// Refuses a result whose conversion takes more than the free memory. Its chunks may share their
+/// buffers, so it can be far larger as a dataframe than it is here.
+pub fn check_memory(table: &Table, library: &str, row_bytes: usize) -> Result<()> {
+    let (rows, columns) = (table.num_rows(), table.schema.fields().len());
+    let purpose = || format!("a {library} result of {rows} rows and {columns} columns");
+    Budget::new(None).claim(rows.saturating_mul(row_bytes), purpose).map(drop)
+}

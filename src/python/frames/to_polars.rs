@@ -1,0 +1,99 @@
+//! A table in the types that polars takes without a change of meaning or a second conversion.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Field, Fields, Schema, TimeUnit};
+use pyo3::prelude::*;
+
+use super::gather::check_memory;
+use super::{Data, dtype, released};
+use crate::{Error, Result, Table, parallel, table, types};
+
+/// Few enough rows for the threads to share a long column out, in chunks that polars likes.
+const CHUNK_ROWS: usize = 1 << 20;
+
+/// polars' own notes on its enums and categoricals start so.
+const POLARS_NOTE: &str = "_PL_";
+
+#[pyfunction]
+pub fn to_polars(py: Python<'_>, data: &Data) -> PyResult<Data> {
+    let table = data.table(py)?;
+    let fields = table.schema.fields().iter().map(|field| polars_field(field));
+    let schema = Arc::new(Schema::new(fields.collect::<Result<Fields>>()?));
+    let pairs = || table.schema.fields().iter().zip(schema.fields());
+    let changed = pairs().filter(|(from, to)| from.data_type() != to.data_type()).count();
+    if changed == 0 {
+        return Ok(table.into());
+    }
+    let convert = |batch: RecordBatch| {
+        let pairs = batch.columns().iter().zip(schema.fields());
+        let columns = pairs.map(|(array, field)| polars_array(array, field));
+        table::batch(schema.clone(), columns.collect::<Result<_>>()?, batch.num_rows())
+    };
+    let batches = released(py, || {
+        check_memory(&table, "polars", changed * size_of::<u128>())?;
+        let pieces = table.batches.iter().flat_map(|batch| {
+            let ranges = parallel::ranges(0..batch.num_rows(), CHUNK_ROWS);
+            ranges.map(|range| batch.slice(range.start, range.len()))
+        });
+        parallel::map(pieces, table.num_rows() * changed, convert)
+    })?;
+    Ok(Table { schema, batches }.into())
+}
+
+fn polars_field(field: &Field) -> Result<Field> {
+    // Other dictionaries, such as unpivot's names, become strings, which join with other strings.
+    let was_categorical = field.dict_is_ordered() == Some(true)
+        || field.metadata().keys().any(|key| key.starts_with(POLARS_NOTE));
+    if was_categorical && matches!(field.data_type(), DataType::Dictionary(_, v) if v.is_string()) {
+        return Ok(field.clone().with_dict_is_ordered(dtype::is_ordered(field)));
+    }
+    let data_type = match types::decoded_type(field.data_type()) {
+        text if text.is_string() => DataType::Utf8View,
+        DataType::Date64 => DataType::Date32,
+        DataType::Timestamp(TimeUnit::Second, zone) => {
+            DataType::Timestamp(TimeUnit::Millisecond, zone.clone())
+        }
+        DataType::Duration(TimeUnit::Second) => DataType::Duration(TimeUnit::Millisecond),
+        DataType::ListView(item) | DataType::LargeListView(item) => {
+            DataType::LargeList(item.clone())
+        }
+        other => other.clone(),
+    };
+    if polars_lacks(&data_type) {
+        return Err(Error::Spec(format!(
+            "column \"{}\" has the type {data_type}, which polars cannot hold. Cast it, or ask \
+             for output=\"arrow\"",
+            field.name()
+        )));
+    }
+    Ok(field.clone().with_data_type(data_type))
+}
+
+/// The types on which polars would panic. It refuses others with an exception.
+fn polars_lacks(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Decimal256(..) | DataType::Union(..) => true,
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => polars_lacks(item.data_type()),
+        DataType::Struct(fields) => fields.iter().any(|field| polars_lacks(field.data_type())),
+        DataType::Dictionary(_, values) => polars_lacks(values),
+        _ => false,
+    }
+}
+
+fn polars_array(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    let to = field.data_type();
+    match array.as_any_dictionary_opt() {
+        _ if array.data_type() == to => Ok(array.clone()),
+        // Views into the dictionary's own text, so that no string is copied.
+        Some(encoded) if to == &DataType::Utf8View => {
+            Ok(take(&cast(encoded.values(), to)?, encoded.keys(), None)?)
+        }
+        _ => types::cast_exactly(&types::decode(array)?, to, field.name()),
+    }
+}
