@@ -1,17 +1,14 @@
-//! Slices, joins, repeats and weighs arrays of any type.
+//! Slices, joins and weighs arrays of any type.
 
-use std::iter::repeat_n;
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow::array::{
-    AnyDictionaryArray, Array, ArrayRef, AsArray, DictionaryArray, OffsetSizeTrait, PrimitiveArray,
-    RecordBatch, StringViewArray, UInt32Array, downcast_dictionary_array, downcast_primitive_array,
-    downcast_run_array,
+    AnyDictionaryArray, Array, ArrayRef, AsArray, OffsetSizeTrait, RecordBatch, downcast_run_array,
+    make_array,
 };
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::{concat, take};
-use arrow::datatypes::{ArrowPrimitiveType, DataType};
+use arrow::compute::concat;
+use arrow::datatypes::DataType;
 
 use crate::{Result, parallel, table};
 
@@ -22,53 +19,6 @@ const MERGED_BYTES: usize = 256 << 20;
 
 pub(super) fn slice(array: &ArrayRef, rows: &Range<usize>) -> ArrayRef {
     if rows.len() == array.len() { array.clone() } else { array.slice(rows.start, rows.len()) }
-}
-
-pub(super) fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    Ok(take(array, rows, None)?)
-}
-
-/// Each value as many times as its count says.
-pub(super) fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
-    let general = || pick(array, &repeated(0.., counts).into());
-    let array = array.as_ref();
-    if array.null_count() > 0 {
-        return general();
-    }
-    Ok(downcast_primitive_array!(
-        array => Arc::new(repeat_primitive(array, counts)),
-        DataType::Dictionary(..) => downcast_dictionary_array!(
-            array => {
-                let keys = repeat_primitive(array.keys(), counts);
-                // SAFETY: each key is one of a valid array with the same dictionary.
-                Arc::new(unsafe { DictionaryArray::new_unchecked(keys, array.values().clone()) })
-            }
-            _ => general()?,
-        ),
-        DataType::Utf8View => {
-            let array = array.as_string_view();
-            let views = repeated(array.views().iter().copied(), counts).into();
-            // SAFETY: each view is one of a valid array with the same buffers.
-            Arc::new(unsafe { StringViewArray::new_unchecked(views, array.data_buffers().clone(), None) })
-        }
-        _ => general()?,
-    ))
-}
-
-fn repeat_primitive<T: ArrowPrimitiveType>(
-    array: &PrimitiveArray<T>,
-    counts: &[usize],
-) -> PrimitiveArray<T> {
-    PrimitiveArray::new(repeated(array.values().iter().copied(), counts).into(), None)
-        .with_data_type(array.data_type().clone())
-}
-
-fn repeated<T: Copy>(values: impl Iterator<Item = T>, counts: &[usize]) -> Vec<T> {
-    let mut result = Vec::with_capacity(counts.iter().sum());
-    for (value, &count) in values.zip(counts) {
-        result.extend(repeat_n(value, count));
-    }
-    result
 }
 
 /// Concatenates. A dictionary that all have is kept as it is, with its order and unused entries.
@@ -82,9 +32,7 @@ pub(super) fn join(arrays: &[ArrayRef]) -> Result<ArrayRef> {
     {
         let keys = concat(&dictionaries().map(|array| array.keys()).collect::<Vec<_>>())?;
         let encoded = keys.to_data().into_builder().data_type(longest.data_type().clone());
-        return Ok(arrow::array::make_array(
-            encoded.child_data(vec![longest.values().to_data()]).build()?,
-        ));
+        return Ok(make_array(encoded.child_data(vec![longest.values().to_data()]).build()?));
     }
     Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }

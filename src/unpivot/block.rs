@@ -6,11 +6,12 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::array::{ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::DataType;
 
-use super::arrays::{join, pick, repeat, slice};
+use super::arrays::{join, slice};
+use super::lines::{Lines, kept_cells};
+use super::select::{pick, pick_filled, repeat};
 use super::{DropNulls, Order, Unpivot, Values};
 use crate::types::{cast_exactly, cast_rounding};
 use crate::{Error, Result, table};
@@ -75,9 +76,14 @@ impl Block {
             .collect::<Result<Vec<_>>>()?;
         let names: Vec<_> = unpivot.names.iter().map(|names| slice(names, &self.items)).collect();
 
-        let lines = self.lines(unpivot.order, kept_cells(&values, unpivot.drop_nulls));
+        let kept = kept_cells(&values, unpivot.drop_nulls);
+        let lines = Lines::new(self.rows.len(), self.items.len(), unpivot.order, kept);
         let rows = lines.lengths.iter().sum();
         if let Some(cells) = &lines.cells {
+            let pick = match (unpivot.drop_nulls, values.len()) {
+                (DropNulls::Any, _) | (DropNulls::All, 1) => pick_filled,
+                _ => pick,
+            };
             values = each(&values, |values| pick(values, cells))?;
         }
         let same_along = |arrays: &[ArrayRef]| each(arrays, |array| repeat(array, &lines.lengths));
@@ -125,90 +131,10 @@ impl Block {
         };
         join(&values.sources[self.items.clone()].iter().map(piece).collect::<Result<Vec<_>>>()?)
     }
-
-    fn lines(&self, order: Order, kept: Option<BooleanBuffer>) -> Lines {
-        let (rows, items) = (self.rows.len(), self.items.len());
-        match (order, kept) {
-            (Order::Columns, None) => {
-                Lines { lengths: vec![rows; items], cells: None, places: None }
-            }
-            (Order::Columns, Some(kept)) => Lines::kept_by_column(rows, items, &kept),
-            (Order::Rows, None) => Lines::all_by_row(rows, items),
-            (Order::Rows, Some(kept)) => Lines::kept_by_row(rows, items, &kept),
-        }
-    }
 }
 
 fn each(arrays: &[ArrayRef], f: impl Fn(&ArrayRef) -> Result<ArrayRef>) -> Result<Vec<ArrayRef>> {
     arrays.iter().map(f).collect()
-}
-
-/// Which of the stacked cells give a row. `None` is all of them.
-fn kept_cells(values: &[ArrayRef], drop_nulls: DropNulls) -> Option<BooleanBuffer> {
-    let filled = values.iter().map(|values| {
-        values.logical_nulls().filter(|nulls| nulls.null_count() > 0).map(NullBuffer::into_inner)
-    });
-    match drop_nulls {
-        DropNulls::Never => None,
-        DropNulls::All => filled.reduce(|a, b| Some(&a? | &b?))?,
-        DropNulls::Any => filled.flatten().reduce(|a, b| &a & &b),
-    }
-}
-
-/// The rows that a block gives.
-struct Lines {
-    /// How many each line gives.
-    lengths: Vec<usize>,
-    /// Each one's position in the stacked values. `None` is all of them as they lie.
-    cells: Option<UInt32Array>,
-    /// Each one's position along its line. `None` if every line is whole.
-    places: Option<UInt32Array>,
-}
-
-impl Lines {
-    fn kept_by_column(rows: usize, items: usize, kept: &BooleanBuffer) -> Self {
-        let mut cells = Vec::with_capacity(kept.count_set_bits());
-        kept.set_indices_u32().for_each(|cell| cells.push(cell));
-        let cells = UInt32Array::from(cells);
-        let lengths = (0..items).map(|item| kept.slice(item * rows, rows).count_set_bits());
-        let lengths: Vec<usize> = lengths.collect();
-        if items == 1 {
-            return Self { lengths, places: Some(cells.clone()), cells: Some(cells) };
-        }
-        let mut places = Vec::with_capacity(cells.len());
-        for (item, length) in lengths.iter().enumerate() {
-            let line = &cells.values()[places.len()..][..*length];
-            places.extend(line.iter().map(|cell| cell - (item * rows) as u32));
-        }
-        Self { lengths, cells: Some(cells), places: Some(places.into()) }
-    }
-
-    fn all_by_row(rows: usize, items: usize) -> Self {
-        let first_row: Vec<u32> = (0..items).map(|item| (item * rows) as u32).collect();
-        let mut cells = Vec::with_capacity(rows * items);
-        for row in 0..rows as u32 {
-            cells.extend(first_row.iter().map(|cell| cell + row));
-        }
-        Self { lengths: vec![items; rows], cells: Some(cells.into()), places: None }
-    }
-
-    fn kept_by_row(rows: usize, items: usize, kept: &BooleanBuffer) -> Self {
-        // Each cell is written, and the next overwrites one that is not kept: no branch to miss.
-        let mut places = vec![0; kept.count_set_bits() + 1];
-        let (mut cells, mut lengths, mut count) = (places.clone(), Vec::with_capacity(rows), 0);
-        for row in 0..rows {
-            let start = count;
-            for item in 0..items {
-                let cell = item * rows + row;
-                (cells[count], places[count]) = (cell as u32, item as u32);
-                count += usize::from(kept.value(cell));
-            }
-            lengths.push(count - start);
-        }
-        cells.truncate(count);
-        places.truncate(count);
-        Self { lengths, cells: Some(cells.into()), places: Some(places.into()) }
-    }
 }
 
 /// Columns that go round and round through the same few values.

@@ -7,6 +7,8 @@ mod arrays;
 mod bind;
 mod block;
 mod grid;
+mod lines;
+mod select;
 mod spec;
 
 use std::sync::Arc;
