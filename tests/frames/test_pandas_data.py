@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from conftest import columns
 from pandas.testing import assert_series_equal
 
 import pivotry as pv
+from conftest import columns
 
 TIMES = pd.to_datetime(["2020-10-25 00:30", None, "2020-10-25 01:30"])
 TEXTS = ["b", None, "é"]

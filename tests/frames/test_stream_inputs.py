@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from conftest import assert_same, columns
 
 import pivotry as pv
+from conftest import assert_same, columns
 
 TABLE = pa.table(
     {"unused": [0] * 6, 'a "k".x': [3, 1, 3, 2, 1, 3], "^c$": list("xyxyyz"), "v": range(6)}

@@ -99,6 +99,7 @@ def blame_column(
         try:
             convert(column)
         except Exception as error:
+            reason = str(error).partition("\n")[0]
             raise SpecError(
-                f'column "{name}" of type {data_type} cannot be converted ({error}). {way_out}'
+                f'column "{name}" of type {data_type} cannot be converted ({reason}). {way_out}'
             ) from error

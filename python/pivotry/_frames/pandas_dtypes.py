@@ -47,7 +47,7 @@ def from_text(texts: Any, note: str) -> Any:
     dtype: Any = pd.api.types.pandas_dtype(note)
     codes, distinct = pd.factorize(texts)
     if isinstance(dtype, pd.PeriodDtype):
-        values = pd.array(distinct, dtype=dtype)
+        values: Any = pd.array(distinct, dtype=dtype)
     else:
         ends = [text[1:-1].split(", ") for text in distinct]
         left, right = (pd.Index([end[i] for end in ends], dtype=object) for i in (0, 1))

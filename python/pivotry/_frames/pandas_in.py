@@ -99,7 +99,7 @@ def _join(names: Sequence[str], columns: list[Column], rows: int) -> Data:
     if not arrow:
         return from_pandas(names, columns, None, rows)
     arrow_names, arrays = zip(*arrow, strict=True)
-    table = pa.Table.from_arrays(arrays, arrow_names)
+    table = pa.Table.from_arrays(arrays, list(arrow_names))
     return from_pandas(names, columns, from_arrow(table, arrow_names), rows)
 
 
@@ -126,7 +126,7 @@ def _column(name: str, array: Any) -> Column:
         return notes.ARROW, array.__arrow_array__(), None
     if isinstance(dtype, pd.DatetimeTZDtype):
         note = notes.DATEUTIL if "dateutil" in type(dtype.tz).__module__ else notes.NUMPY
-        return note, array.asi8.view(dtype.base), _zone(name, dtype)
+        return note, array.asi8.view(f"M8[{dtype.unit}]"), _zone(name, dtype)
     if isinstance(dtype, (np.dtype, pd.SparseDtype)):
         return _column(name, np.asarray(array))
     return _unusual_column(name, array)

@@ -16,7 +16,7 @@ try:
     from pandas.api.internals import create_dataframe_from_blocks
 except ImportError:  # pandas 2
 
-    def create_dataframe_from_blocks(blocks: Any, index: Any, columns: Any) -> Any:  # type: ignore[misc]
+    def create_dataframe_from_blocks(blocks: Any, index: Any, columns: Any) -> Any:
         internals: Any = pd.core.internals  # type: ignore[attr-defined]
         made = [internals.make_block(values, at, ndim=2) for values, at in blocks]
         manager = internals.BlockManager(made, [columns, index])
@@ -35,7 +35,8 @@ def to_frame(result: Data, *, arrow_backed: bool = False) -> pd.DataFrame:
     """With `arrow_backed`, computed columns are Arrow-backed too."""
     names = _from_arrow(pa.array(result.names, pa.large_string()), "")
     blocks, rows = _blocks(result, notes.ARROW if arrow_backed else "")
-    return create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), _index(names))
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), _index(names))
+    return frame
 
 
 def _blocks(result: Data, default_note: str) -> tuple[list[tuple[Any, Any]], int]:
@@ -50,8 +51,8 @@ def _blocks(result: Data, default_note: str) -> tuple[list[tuple[Any, Any]], int
             blocks.extend(zip(_from_numpy(values, detail, note), at[:, None], strict=True))
     if positions:
         arrays = map(_from_arrow, pa.table(arrow).columns, arrow_notes)
-        arrays = (array[None] if isinstance(array, np.ndarray) else array for array in arrays)
-        blocks.extend(zip(arrays, np.array(positions)[:, None], strict=True))
+        shaped = (array[None] if isinstance(array, np.ndarray) else array for array in arrays)
+        blocks.extend(zip(shaped, np.array(positions)[:, None], strict=True))
     return blocks, rows
 
 
@@ -60,9 +61,10 @@ def _from_numpy(values: Any, detail: Any, note: str) -> Iterator[Any]:
         return map(_MASKED[values.dtype.kind], values, detail.view(bool).reshape(values.shape))
     if isinstance(detail, str):
         zone = f"dateutil/{detail}" if note == notes.DATEUTIL and detail[0] not in "+-" else detail
-        dtype = pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], zone)  # type: ignore[arg-type]
+        dtype = pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], zone)  # type: ignore[call-overload]
         return (pd.array(ticks, dtype=dtype, copy=False) for ticks in values.view("i8"))
-    return (_categorical(codes, *detail, note) for codes in values)
+    entries, ordered = detail
+    return (_categorical(codes, entries, ordered, note) for codes in values)
 
 
 def _categorical(codes: Any, entries: Data, ordered: bool, note: str) -> Any:
