@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::{Normalize, Sort, Totals, Unlisted};
-use crate::{Error, Result};
 use Setting::{Flag, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +25,14 @@ pub trait Choice: Copy + PartialEq + 'static {
     /// Each value of the type, once.
     const SETTINGS: &'static [(Setting<'static>, Self)];
 
-    /// `setting` is `None` if what was `given` for `option` is neither a flag nor a word.
-    fn choose(option: &str, setting: Option<Setting>, given: impl fmt::Display) -> Result<Self> {
-        let found = Self::SETTINGS.iter().find(|(known, _)| Some(*known) == setting);
-        found.map(|(_, choice)| *choice).ok_or_else(|| {
-            let known: Vec<_> = Self::SETTINGS.iter().map(|(known, _)| known.to_string()).collect();
-            Error::Spec(format!("{option}={given} is not known. Choose from {}", known.join(", ")))
-        })
+    fn choose(setting: Option<Setting>) -> Option<Self> {
+        Self::SETTINGS.iter().find(|(known, _)| Some(*known) == setting).map(|(_, choice)| *choice)
+    }
+
+    /// As Python writes them.
+    fn choices() -> String {
+        let known: Vec<_> = Self::SETTINGS.iter().map(|(known, _)| known.to_string()).collect();
+        format!("one of {}", known.join(", "))
     }
 
     fn setting(self) -> Setting<'static> {

@@ -5,32 +5,42 @@ use arrow::datatypes::SchemaRef;
 
 use super::{Agg, Listed, PivotSpec, Rule, Unlisted};
 use crate::expr::Binder;
+use crate::label::shortest;
 use crate::value::Value;
-use crate::{Error, Result};
+use crate::{Error, Limits, Result};
 
 impl PivotSpec {
-    /// The cheapest pivot that finds this one's keys, in the same order. `None` if they are
-    /// listed already.
-    pub fn discovery(&self) -> Option<Self> {
-        self.listed().is_empty().then(|| Self {
+    /// Checks the spec, and gives the cheapest pivot that finds the same keys in the same order.
+    /// `None` if it lists some already.
+    pub fn discovery(&self, input: &SchemaRef) -> Result<Option<Self>> {
+        if !self.listed().is_empty() {
+            return Ok(None);
+        }
+        Self { on_columns: None, ..self.clone() }.bind(input)?;
+        Ok(Some(Self {
             on: self.on.clone(),
             top: self.top.clone(),
             index: Some(Vec::new()),
             agg: Agg::Functions(vec!["len".into()]),
             sort: self.sort,
             ..Self::default()
-        })
+        }))
     }
 
     /// The static spec for `keys`, an array for each `on` column, or else for its own listed keys.
     /// It has `index` and `values` spelled out, and loses no row of later data unnoticed.
-    pub fn fitted(&self, input: &SchemaRef, keys: Option<&[ArrayRef]>) -> Result<Self> {
+    pub fn fitted(
+        &self,
+        input: &SchemaRef,
+        keys: Option<&[ArrayRef]>,
+        limits: &Limits,
+    ) -> Result<Self> {
         let mut spec = self.spelled_out(&Binder::new(input), input, 0).into_owned();
-        let unlisted = if spec.top.take().is_some() { Unlisted::Other } else { Unlisted::Error };
-        spec.unlisted.get_or_insert(unlisted);
+        spec.unlisted.get_or_insert(self.top.as_ref().map_or(Unlisted::Error, |_| Unlisted::Other));
         if let Some(keys) = keys {
-            spec.on_columns = Some(listed(keys)?);
+            (spec.on_columns, spec.top) = (Some(listed(keys)?), None);
         }
+        spec.bind_within(input, limits)?;
         Ok(spec)
     }
 }
@@ -45,8 +55,18 @@ fn listed(keys: &[ArrayRef]) -> Result<Vec<Listed>> {
         ));
     }
     let entry = |row| {
-        let values = keys.iter().map(|column| Value::from_array(column, row));
+        let values = keys.iter().map(|column| as_written(column, row));
         Ok(Listed { label: None, rule: Rule::Key(values.collect::<Result<_>>()?) })
     };
     (0..count).map(entry).collect()
+}
+
+/// A narrow float is listed as it prints, so that its label needs no schema.
+fn as_written(column: &ArrayRef, row: usize) -> Result<Value> {
+    Ok(match Value::from_array(column, row)? {
+        Value::Float(number) if number.fract() != 0.0 => {
+            Value::Float(shortest(number, column.data_type()))
+        }
+        other => other,
+    })
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod attributes;
 mod options;
 mod scalar;
+mod sparse;
 mod spec;
 
 use pyo3::prelude::*;

@@ -54,7 +54,7 @@ fn choice<C: Choice>(option: &str, value: &Object) -> Result<Option<C>> {
     optional(value, |value| {
         let word = value.cast::<PyString>().ok().and_then(|word| word.to_str().ok());
         let setting = word.map(Setting::Word).or_else(|| value.extract().ok().map(Setting::Flag));
-        C::choose(option, setting, format_args!("{value:?}"))
+        C::choose(setting).ok_or_else(|| expected(option, &C::choices(), value))
     })
 }
 

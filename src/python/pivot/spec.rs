@@ -2,28 +2,27 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Fields, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use super::sparse::SparseParts;
 use super::{PyLimits, attributes, options};
 use crate::pivot::Pivot;
 use crate::python::frames::{Data, PySchema, PySource, released};
-use crate::spec::{PivotSpec, Rule};
+use crate::saved::{Json, SavedSpec};
+use crate::spec::{PivotSpec, Plan, Rule};
 use crate::table::Source;
 use crate::value::Value;
 use crate::{Limits, Result};
 
 #[pyclass(frozen, module = "pivotry._native")]
 #[derive(Default)]
-pub struct Spec {
-    pub spec: PivotSpec,
-    pub extra: Arc<serde_json::Map<String, serde_json::Value>>,
-}
+pub struct Spec(pub SavedSpec);
 
 impl Spec {
-    fn with(&self, spec: PivotSpec) -> Self {
-        Self { spec, extra: self.extra.clone() }
+    pub fn with(&self, spec: PivotSpec) -> Self {
+        Self(SavedSpec { spec, extra: self.0.extra.clone() })
     }
 }
 
@@ -35,58 +34,120 @@ impl Spec {
     }
 
     fn replace(&self, options: &Bound<'_, PyDict>) -> Result<Self> {
-        let mut spec = self.spec.clone();
+        let (old, mut spec) = (&self.0.spec, self.0.spec.clone());
         for (option, value) in options {
             options::set(&mut spec, option.extract()?, &value)?;
         }
-        if (&spec.on, &spec.top) != (&self.spec.on, &self.spec.top)
-            && !options.contains("on_columns")?
-        {
+        if (&spec.on, &spec.top) != (&old.on, &old.top) && !options.contains("on_columns")? {
             spec.on_columns = None;
         }
         Ok(self.with(spec))
     }
 
     fn option<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
-        attributes::get(py, &self.spec, name)
+        attributes::get(py, &self.0.spec, name)
+    }
+
+    #[staticmethod]
+    fn from_json(text: &str) -> Result<Self> {
+        SavedSpec::from_json(text).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_cube(text: &str) -> Result<Self> {
+        SavedSpec::from_cube(text).map(Self)
+    }
+
+    fn to_json(&self) -> Result<String> {
+        self.0.to_json()
+    }
+
+    fn to_cube(&self) -> Result<String> {
+        self.0.to_cube()
+    }
+
+    fn extra_json(&self) -> String {
+        Json::Object(self.0.extra.clone()).to_string()
+    }
+
+    /// A text that is the same for equal specs.
+    fn identity(&self) -> Result<String> {
+        let mut document = Json::Object(self.0.document()?);
+        document.sort_all_objects();
+        Ok(document.to_string())
+    }
+
+    fn describe(&self, values: bool) -> Result<String> {
+        self.0.spec.describe(values)
+    }
+
+    fn column_names(&self) -> Result<Option<Vec<String>>> {
+        self.0.spec.column_names()
     }
 
     /// The spec as it runs on a frame with these columns, the positions of those that it reads,
     /// and whether all that it names are there.
-    fn select(
-        &self,
-        names: Vec<String>,
-        levels: usize,
-        is_pandas: bool,
-    ) -> (Self, Vec<usize>, bool) {
+    fn select(&self, names: Vec<String>, levels: usize, pandas: bool) -> (Self, Vec<usize>, bool) {
         let columns = Schema::new(names.into_iter().map(untyped).collect::<Fields>());
-        let mut selection = self.spec.select(&columns, levels);
-        if is_pandas {
+        let mut selection = self.0.spec.select(&columns, levels);
+        if pandas {
             read_nan_as_null(&mut selection.spec);
         }
         (self.with(selection.spec), selection.positions, selection.is_complete)
     }
 
-    /// Raises the spec's problems. The `unread` columns are there to be suggested in a message.
+    /// The `unread` columns are there to be suggested in a message.
+    fn validate(&self, schema: PySchema, unread: Vec<String>) -> Result<Vec<String>> {
+        self.0.spec.validate(&with_unread(&schema, unread))
+    }
+
+    /// Raises what `validate` lists.
     fn check(&self, schema: PySchema, unread: Vec<String>) -> Result<()> {
-        let fields = schema.0.fields().iter().cloned().chain(unread.into_iter().map(untyped));
-        self.spec.bind(&Arc::new(Schema::new(fields.collect::<Fields>()))).map(drop)
+        self.0.spec.bind(&with_unread(&schema, unread)).map(drop)
+    }
+
+    fn schema(&self, schema: PySchema) -> Result<Option<PySchema>> {
+        Ok(self.0.spec.schema(&schema.0)?.map(PySchema))
     }
 
     fn pivot(&self, py: Python<'_>, input: PySource, limits: PyLimits) -> PyResult<Data> {
-        released(py, || run(&self.spec, input.0, limits.0)?.result()).map(Data::from)
+        released(py, || crate::pivot::pivot(input.0, &self.0.spec, limits.0)).map(Data::from)
+    }
+
+    fn sparse(&self, py: Python<'_>, input: PySource, limits: PyLimits) -> PyResult<SparseParts> {
+        let limits = Limits { columns: usize::MAX, ..limits.0 };
+        released(py, || {
+            let plan = self.0.spec.bind(input.0.schema())?;
+            plan.check_sparse()?;
+            SparseParts::of(&run(plan, input.0, limits)?)
+        })
+    }
+
+    fn fit(&self, py: Python<'_>, input: PySource, limits: PyLimits) -> PyResult<Self> {
+        let (spec, schema, limits) = (&self.0.spec, input.0.schema().clone(), limits.0);
+        let fitted = released(py, || {
+            let discover = |cheap: PivotSpec| run(cheap.bind(&schema)?, input.0, limits)?.keys();
+            let keys = spec.discovery(&schema)?.map(discover).transpose()?;
+            spec.fitted(&schema, keys.as_deref(), &limits)
+        });
+        Ok(self.with(fitted?))
     }
 }
 
 /// Reads all of `input` into a new pivot.
-fn run(spec: &PivotSpec, input: Source, limits: Limits) -> Result<Pivot> {
-    let mut pivot = Pivot::new(spec.bind_within(input.schema(), &limits)?, limits)?;
+fn run(plan: Plan, input: Source, limits: Limits) -> Result<Pivot> {
+    let mut pivot = Pivot::new(plan, limits)?;
     pivot.update(input)?;
     Ok(pivot)
 }
 
-fn untyped(name: String) -> Arc<Field> {
+pub fn untyped(name: String) -> FieldRef {
     Arc::new(Field::new(name, DataType::Null, true))
+}
+
+fn with_unread(schema: &PySchema, unread: Vec<String>) -> Arc<Schema> {
+    let fields = schema.0.fields().iter().cloned().chain(unread.into_iter().map(untyped));
+    Arc::new(Schema::new(fields.collect::<Fields>()))
 }
 
 /// pandas writes a missing key as NaN. A list that has `None` too tells the two apart.
