@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from pivotry._errors import SpecError
+from pivotry._frames import Output
 from pivotry._native import Expr, Top
 
 __all__ = ["Expr", "Limits", "Top", "expr", "top"]
@@ -20,13 +21,14 @@ Unlisted: TypeAlias = Literal["ignore", "drop", "error", "other"]
 Axes: TypeAlias = Literal["columns", "rows"] | bool
 Names: TypeAlias = str | Callable[[tuple[Any, ...], str], str]
 Normalize: TypeAlias = Literal["all", "index", "columns"]
+PivotOutput: TypeAlias = Output | Literal["sparse"]
 
 
 class Options(TypedDict, total=False):
     """The keyword options that `pivot` and `Spec` share."""
 
-    index: Columns | None
-    values: Columns | None
+    index: Columns
+    values: Columns
     agg: Agg | None
     on_columns: Keys | None
     unlisted: Unlisted | None
@@ -37,6 +39,13 @@ class Options(TypedDict, total=False):
     subtotals: bool
     normalize: Normalize | None
     extra_names: Mapping[str, str] | None
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword options that belong to one run of a spec."""
+
+    limits: Limits | None
+    progress: bool | None
 
 
 def expr(text: str) -> Expr:

@@ -6,19 +6,89 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from pivotry import _native
-from pivotry._frames import Frame, Output, check_output, wrap
-from pivotry._options import Agg, Axes, Columns, Keys, Limits, Names, Normalize, Options, Unlisted
-from pivotry._progress import Progress
+from pivotry._options import (
+    Agg,
+    Axes,
+    Columns,
+    Keys,
+    Limits,
+    Names,
+    Normalize,
+    Options,
+    PivotOutput,
+    RunOptions,
+    Unlisted,
+)
+from pivotry._run import transform
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+    from pivotry._sparse import Sparse
 
 __all__ = ["pivot"]
 
 
+class _Options(Options, RunOptions):
+    pass
+
+
+@overload
+def pivot(
+    data: object, on: Columns = None, *, output: Literal["arrow"], **options: Unpack[_Options]
+) -> pa.Table: ...
+@overload
+def pivot(
+    data: object, on: Columns = None, *, output: Literal["pandas"], **options: Unpack[_Options]
+) -> pd.DataFrame: ...
+@overload
+def pivot(
+    data: object, on: Columns = None, *, output: Literal["polars"], **options: Unpack[_Options]
+) -> pl.DataFrame: ...
+@overload
+def pivot(
+    data: object, on: Columns = None, *, output: Literal["stream"], **options: Unpack[_Options]
+) -> pa.RecordBatchReader: ...
+@overload
+def pivot(
+    data: object, on: Columns = None, *, output: Literal["sparse"], **options: Unpack[_Options]
+) -> Sparse: ...
+@overload
+def pivot(
+    data: pd.DataFrame, on: Columns = None, *, output: None = None, **options: Unpack[_Options]
+) -> pd.DataFrame: ...
+@overload
+def pivot(
+    data: pl.DataFrame | pl.LazyFrame,
+    on: Columns = None,
+    *,
+    output: None = None,
+    **options: Unpack[_Options],
+) -> pl.DataFrame: ...
+@overload
+def pivot(
+    data: pa.Table | pa.RecordBatch | pa.RecordBatchReader,
+    on: Columns = None,
+    *,
+    output: None = None,
+    **options: Unpack[_Options],
+) -> pa.Table: ...
+@overload
 def pivot(
     data: object,
-    on: Columns | None = None,
+    on: Columns = None,
     *,
-    index: Columns | None = None,
-    values: Columns | None = None,
+    output: PivotOutput | None = None,
+    **options: Unpack[_Options],
+) -> Any: ...
+def pivot(
+    data: object,
+    on: Columns = None,
+    *,
+    index: Columns = None,
+    values: Columns = None,
     agg: Agg | None = None,
     on_columns: Keys | None = None,
     unlisted: Unlisted | None = None,
@@ -31,7 +101,7 @@ def pivot(
     extra_names: Mapping[str, str] | None = None,
     limits: Limits | None = None,
     progress: bool | None = None,
-    output: Output | Literal["sparse"] | None = None,
+    output: PivotOutput | None = None,
 ) -> Any:
     """Reshape long data to wide: a row for each `index` key, a column for each key of `on`.
 
@@ -82,27 +152,3 @@ def pivot(
         "extra_names": extra_names,
     }
     return transform(_native.Spec(options), data, limits, progress, output)
-
-
-def transform(
-    spec: _native.Spec,
-    data: object,
-    limits: Limits | None,
-    progress: bool | None,
-    output: Output | Literal["sparse"] | None,
-) -> Any:
-    check_output(output, "sparse")
-    spec, frame = select(spec, wrap(data))
-    with Progress(progress, frame):
-        result = spec.pivot(frame.source(), limits)
-    return frame.deliver(result, output)
-
-
-def select(spec: _native.Spec, frame: Frame) -> tuple[_native.Spec, Frame]:
-    """The spec with its defaults spelled out for `frame`, and just the columns that it reads."""
-    spec, positions, is_complete = spec.select(frame.names, frame.levels, frame.kind == "pandas")
-    used = frame if len(positions) == len(frame.names) else frame.take(positions)
-    if not is_complete:
-        read = set(positions)
-        spec.check(used.schema(), [name for at, name in enumerate(frame.names) if at not in read])
-    return spec, used

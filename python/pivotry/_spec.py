@@ -1,0 +1,335 @@
+"""`Spec`: a pivot as a value."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+from pivotry import _native, _run
+from pivotry._errors import SpecError
+from pivotry._frames import wrap
+from pivotry._options import Columns, Limits, Options, PivotOutput, RunOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+    from pivotry._sparse import Sparse
+
+__all__ = ["Spec"]
+
+
+class _SpecOptions(Options, total=False):
+    portable: bool
+
+
+class _Changes(_SpecOptions, total=False):
+    on: Columns
+
+
+class _Option:
+    """Shows an option as a read-only attribute. Lists and dicts are copies."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, spec: Spec | None, owner: type) -> Any:
+        if spec is None:
+            return self
+        value = spec._core.option(self._name)
+        is_bare = self._name in spec._bare and isinstance(value, list) and len(value) == 1
+        return value[0] if is_bare else value
+
+
+_BARE_BY_DEFAULT = frozenset({"on", "agg"})
+
+
+def _bare_after(bare: frozenset[str], options: Mapping[str, object]) -> frozenset[str]:
+    """The options that show one item as it is, and not in a list, since they were given so."""
+    given = {name: options[name] for name in ("on", "index", "values", "agg") if name in options}
+    return bare.difference(given) | {
+        name
+        for name, value in given.items()
+        if isinstance(value, str | int | _native.Expr)
+        or (value is None and name in _BARE_BY_DEFAULT)
+    }
+
+
+class Spec:
+    """A pivot as an immutable value, to validate, save, fit and run.
+
+    It takes the options of `pivot`, but for `limits`, `progress` and `output`, and shows them as
+    attributes. It may be unfinished. `portable=True` keeps to names that a case-blind database
+    can hold.
+
+    >>> import pyarrow as pa, pivotry as pv
+    >>> train = pa.table({"user": [1, 1, 2], "page": ["home", "cart", "home"]})
+    >>> spec = pv.Spec("page", index="user", agg="len").fit(train)
+    >>> spec.on_columns
+    ['cart', 'home']
+    >>> spec.transform(pa.table({"user": [3], "page": ["home"]})).to_pylist()
+    [{'user': 3, 'cart': 0, 'home': 1}]
+    """
+
+    __slots__ = ("__weakref__", "_bare", "_core")
+
+    on = _Option()
+    index = _Option()
+    values = _Option()
+    agg = _Option()
+    on_columns = _Option()
+    unlisted = _Option()
+    fill = _Option()
+    sort = _Option()
+    names = _Option()
+    totals = _Option()
+    subtotals = _Option()
+    normalize = _Option()
+    extra_names = _Option()
+    portable = _Option()
+
+    def __init__(self, on: Columns = None, **options: Unpack[_SpecOptions]) -> None:
+        given = {"on": on, **options}
+        self._core = _native.Spec(given)
+        self._bare = _bare_after(_BARE_BY_DEFAULT, given)
+
+    @classmethod
+    def _of(cls, core: _native.Spec, bare: frozenset[str] = _BARE_BY_DEFAULT) -> Spec:
+        spec = cls.__new__(cls)
+        spec._core, spec._bare = core, bare
+        return spec
+
+    @overload
+    def transform(
+        self, data: object, *, output: Literal["arrow"], **options: Unpack[RunOptions]
+    ) -> pa.Table: ...
+    @overload
+    def transform(
+        self, data: object, *, output: Literal["pandas"], **options: Unpack[RunOptions]
+    ) -> pd.DataFrame: ...
+    @overload
+    def transform(
+        self, data: object, *, output: Literal["polars"], **options: Unpack[RunOptions]
+    ) -> pl.DataFrame: ...
+    @overload
+    def transform(
+        self, data: object, *, output: Literal["stream"], **options: Unpack[RunOptions]
+    ) -> pa.RecordBatchReader: ...
+    @overload
+    def transform(
+        self, data: object, *, output: Literal["sparse"], **options: Unpack[RunOptions]
+    ) -> Sparse: ...
+    @overload
+    def transform(
+        self, data: pd.DataFrame, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> pd.DataFrame: ...
+    @overload
+    def transform(
+        self,
+        data: pl.DataFrame | pl.LazyFrame,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions],
+    ) -> pl.DataFrame: ...
+    @overload
+    def transform(
+        self,
+        data: pa.Table | pa.RecordBatch | pa.RecordBatchReader,
+        *,
+        output: None = None,
+        **options: Unpack[RunOptions],
+    ) -> pa.Table: ...
+    @overload
+    def transform(
+        self, data: object, *, output: PivotOutput | None = None, **options: Unpack[RunOptions]
+    ) -> Any: ...
+    def transform(
+        self,
+        data: object,
+        *,
+        limits: Limits | None = None,
+        progress: bool | None = None,
+        output: PivotOutput | None = None,
+    ) -> Any:
+        """Pivot `data`, as `pivot` does with these options.
+
+        >>> import pyarrow as pa, pivotry as pv
+        >>> pv.Spec("c", agg="len").transform(pa.table({"c": ["x", "y", "x"]})).to_pylist()
+        [{'x': 2, 'y': 1}]
+        """
+        return _run.transform(self._core, data, limits, progress, output)
+
+    def fit(
+        self, data: object, *, limits: Limits | None = None, progress: bool | None = None
+    ) -> Spec:
+        """A static spec with the keys that `data` has, and `index` and `values` spelled out.
+
+        Unless `unlisted` is set, a key that later data adds is an error, or after `top` goes to
+        `other`.
+
+        >>> import pyarrow as pa, pivotry as pv
+        >>> spec = pv.Spec("c", values="v").fit(pa.table({"k": [1], "c": ["x"], "v": [0.5]}))
+        >>> spec
+        Spec(on='c', index=['k'], values='v', on_columns=['x'], unlisted='error')
+        """
+        return self._of(_run.fit(self._core, data, limits, progress), self._bare)
+
+    def replace(self, **options: Unpack[_Changes]) -> Spec:
+        """A copy with these options changed. Changing `on` clears `on_columns`.
+
+        >>> import pivotry as pv
+        >>> pv.Spec("year", on_columns=[2024], agg="len").replace(on="month")
+        Spec(on='month', agg='len')
+        """
+        return self._of(self._core.replace(dict(options)), _bare_after(self._bare, options))
+
+    def schema(self, input_schema: object) -> pa.Schema | None:
+        """The result's exact schema, or `None` if the spec is dynamic or not valid.
+
+        `input_schema` is an Arrow schema, or a table that has it.
+
+        >>> import pyarrow as pa, pivotry as pv
+        >>> pv.Spec("c", on_columns=["x"], agg="len").schema(pa.schema({"c": pa.string()}))
+        x: int64 not null
+        """
+        core, schema, unread = self._beside(input_schema)
+        return None if unread else core.schema(schema)
+
+    def validate(self, input_schema: object) -> list[str]:
+        """Every problem of the first part that has one: index, `on`, keys, then measures.
+
+        >>> import pyarrow as pa, pivotry as pv
+        >>> pv.Spec("yaer", agg="len").validate(pa.schema({"year": pa.int64()}))
+        ['on: there is no column "yaer". Did you mean "year"?']
+        """
+        core, schema, unread = self._beside(input_schema)
+        return core.validate(schema, unread)
+
+    def _beside(self, source: Any) -> tuple[_native.Spec, _native.HasSchema, list[str]]:
+        if hasattr(source, "__arrow_c_schema__") and not hasattr(source, "__arrow_c_stream__"):
+            return self._core, source, []
+        core, frame, unread = _run.select(self._core, wrap(source))
+        return core, frame.schema(), unread
+
+    @property
+    def column_names(self) -> list[str] | None:
+        """The names of a static spec's columns of cells. `None` if the input decides them.
+
+        >>> import pivotry as pv
+        >>> pv.Spec("c", values="v", agg=["min", "max"], on_columns=["x"]).column_names
+        ['min_x', 'max_x']
+        """
+        return self._core.column_names()
+
+    def describe(self, values: bool = True) -> str:
+        """One line for a person. With `values=False` it shows nothing from the data.
+
+        >>> import pivotry as pv
+        >>> pv.Spec("YEAR", on_columns=[2000, 2011, 2012, 2013, 2014]).describe()
+        'Pivot "YEAR" into 2000, 2011, 2012 and 2 more'
+        """
+        return self._core.describe(bool(values))
+
+    @property
+    def extra(self) -> Mapping[str, Any]:
+        """The keys of a loaded document that are not options. Saving writes them back.
+
+        >>> import pivotry as pv
+        >>> dict(pv.Spec.from_json('{"version": 1, "owner": "sales"}').extra)
+        {'owner': 'sales'}
+        """
+        return MappingProxyType(json.loads(self._core.extra_json()))
+
+    def to_json(self) -> str:
+        """The spec as a JSON document, which every later version of pivotry opens.
+
+        >>> import pivotry as pv
+        >>> print(pv.Spec(unlisted="other").to_json())
+        {
+          "version": 1,
+          "unlisted": "other"
+        }
+        """
+        return self._core.to_json()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Spec:
+        """Open what `to_json` wrote.
+
+        >>> import pivotry as pv
+        >>> pv.Spec.from_json('{"version": 1, "on": ["year"], "agg": ["len"]}')
+        Spec(on='year', agg='len')
+        """
+        return cls._of(_native.Spec.from_json(_document(text)))
+
+    def to_cube(self) -> str:
+        """The spec as a Legend Cube pivot node. Refuses what a node cannot express.
+
+        >>> import json, pivotry as pv
+        >>> spec = pv.Spec.from_cube('{"kind": "pivot"}').replace(on="YEAR", on_columns=[2000])
+        >>> json.loads(spec.to_cube())["values"]
+        [{'kind': 'integer', 'value': '2000'}]
+        """
+        return self._core.to_cube()
+
+    @classmethod
+    def from_cube(cls, text: str | bytes) -> Spec:
+        """Open a Legend Cube pivot node.
+
+        >>> import pivotry as pv
+        >>> pv.Spec.from_cube('{"kind": "pivot", "rows": ["COUNTRY"], "column": "YEAR"}').describe()
+        'Pivot "YEAR"'
+        """
+        return cls._of(_native.Spec.from_cube(_document(text)))
+
+    def _apart_from_function(self) -> tuple[_native.Spec, object]:
+        """The part that can be saved, and the names function, if there is one."""
+        if callable(function := self.names):
+            return self._core.replace({"names": None}), function
+        return self._core, None
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Spec):
+            return NotImplemented
+        ours, function = self._apart_from_function()
+        theirs, other_function = other._apart_from_function()
+        return function == other_function and ours.identity() == theirs.identity()
+
+    def __hash__(self) -> int:
+        return hash(self._apart_from_function()[0].identity())
+
+    def __getstate__(self) -> tuple[str, object, list[str]]:
+        core, function = self._apart_from_function()
+        return core.to_json(), function, sorted(self._bare)
+
+    def __setstate__(self, state: tuple[str, object, list[str]]) -> None:
+        text, function, bare = state
+        core = _native.Spec.from_json(text)
+        self._core = core if function is None else core.replace({"names": function})
+        self._bare = frozenset(bare)
+
+    def __repr__(self) -> str:
+        default = Spec()
+        names = [name for name, member in vars(Spec).items() if isinstance(member, _Option)]
+        shown = {name: _abridged(getattr(self, name)) for name in names}
+        changed = [name for name in names if shown[name] != repr(getattr(default, name))]
+        return f"Spec({', '.join(f'{name}={shown[name]}' for name in changed)})"
+
+
+def _abridged(value: object, most: int = 20) -> str:
+    if isinstance(value, list | dict) and len(value) > most:
+        start = repr(value[:most] if isinstance(value, list) else dict(list(value.items())[:most]))
+        return f"{start[:-1]}, ... {len(value) - most} more{start[-1]}"
+    return repr(value)
+
+
+def _document(text: str | bytes) -> str:
+    if not isinstance(text, str | bytes):
+        raise SpecError(f"a document is JSON text, not {type(text).__name__}. Use json.dumps")
+    try:
+        return (text.encode() if isinstance(text, str) else text).decode()
+    except UnicodeError as error:
+        raise SpecError(f"the document is not valid Unicode text: {error}") from None

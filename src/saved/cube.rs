@@ -33,7 +33,8 @@ impl SavedSpec {
         let column = node.optional("column", Part::text)?.filter(|name| !name.is_empty());
 
         let mut annotated = Vec::new();
-        let keys = node.optional("values", |part| part.list(|key| read_key(key, &mut annotated)))?;
+        let keys =
+            node.optional("values", |part| part.list(|key| read_key(key, &mut annotated)))?;
         let mut aggregation = node.optional("aggregation", Part::fields)?;
         let (function, value) = aggregation.as_mut().map_or(Ok(("len", None)), read_aggregation)?;
 

@@ -92,7 +92,7 @@ impl PivotSpec {
         if self.on.is_empty() && needs_on {
             problems.add("on: no column is picked. Name the one whose values become columns");
         }
-        let on = bind_keys(binder, "on", &self.on, problems);
+        let on = bind_keys(binder, "on", &self.typed_on(binder), problems);
         for key in &on {
             let (name, data_type) = (key.field.name(), key.field.data_type());
             if is_groupable(data_type) && decoded_type(data_type).is_nested() {

@@ -48,6 +48,13 @@ impl PivotSpec {
         spec
     }
 
+    /// The name of each column that it mentions, once.
+    pub fn named_columns(&self) -> impl Iterator<Item = String> {
+        let mut seen = foldhash::HashSet::default();
+        let names = self.expressions().flat_map(Expr::column_names);
+        names.filter(move |name| seen.insert(*name)).map(str::to_owned)
+    }
+
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let measures = match &self.agg {
             Agg::Measures(measures) => measures.as_slice(),

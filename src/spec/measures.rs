@@ -1,15 +1,18 @@
-//! A pivot's measures: what `values` and `agg` make, and the reports that they allow.
+//! A pivot's measures: what `values` and `agg` make.
 
 use arrow::datatypes::DataType;
 
 use super::naming::MeasureName;
 use super::problems::{Problems, repeats};
 use super::titles::show_value;
-use super::{Agg, Columns, Measure, Named, PivotSpec, Plan, portable};
+use super::untyped::{cast_like, is_null_typed};
+use super::{Agg, Columns, Measure, Named, PivotSpec, Plan, portable, reports};
 use crate::aggregate::Function;
 use crate::expr::{Aggregate, Binder, Bound, Expr, is_aggregate_name};
-use crate::types::decoded_type;
+use crate::value::Value;
 use crate::{Error, Result};
+
+type Calls = Vec<Aggregate<Bound>>;
 
 /// A measure before it is bound.
 pub struct Written<'a> {
@@ -97,7 +100,7 @@ pub fn bind(
 ) {
     for measure in written {
         let name = measure.name.name.clone();
-        let bound = measure.recipe.bind(binder, &mut plan.calls);
+        let bound = measure.recipe.bind(binder, spec.fill.as_ref(), &mut plan.calls);
         let Some(expr) = problems.keep(&measure.context(), bound) else { continue };
         let fill = spec.fill.as_ref().and_then(|fill| {
             let data_type = plan.cell_type(&expr);
@@ -114,11 +117,11 @@ pub fn bind(
     }
     if let Some(top) = &spec.top {
         let by = top.by.as_ref().map_or(Recipe::Function("len", None), Recipe::Expression);
-        if let Some(by) = problems.keep("pv.top, by", by.bind(binder, &mut plan.calls)) {
+        if let Some(by) = problems.keep("pv.top, by", by.bind(binder, None, &mut plan.calls)) {
             plan.columns = Columns::Top { count: top.count, by };
         }
     }
-    check_reports(spec, plan, problems);
+    reports::check(spec, plan, problems);
     if spec.portable {
         portable::check_aggregated(plan, problems);
     }
@@ -135,7 +138,25 @@ impl Written<'_> {
 }
 
 impl Recipe<'_> {
-    fn bind(&self, binder: &Binder, calls: &mut Vec<Aggregate<Bound>>) -> Result<Bound> {
+    fn bind(&self, binder: &Binder, fill: Option<&Value>, calls: &mut Calls) -> Result<Bound> {
+        let expr = self.to_expr(binder)?;
+        let bound = match self {
+            Self::Expression(_) => binder.bind_measure(&expr, calls)?,
+            _ => {
+                // Bound apart, since looking for each among thousands of calls is quadratic.
+                let mut own = Vec::new();
+                let field = binder.bind_measure(&expr, &mut own)?.field;
+                calls.append(&mut own);
+                Bound::column(calls.len() - 1, field)
+            }
+        };
+        match fill.filter(|_| is_null_typed(&bound)).and_then(|fill| cast_like(&expr, fill)) {
+            Some(typed) => binder.bind_measure(&typed, calls),
+            None => Ok(bound),
+        }
+    }
+
+    fn to_expr(&self, binder: &Binder) -> Result<Expr> {
         let call = match *self {
             Self::Expression(expr) => {
                 return match expr.column_name() {
@@ -144,7 +165,7 @@ impl Recipe<'_> {
                             "\"{word}\" needs a column here. Write it as SQL: \"{word}(column)\""
                         )))
                     }
-                    _ => binder.bind_measure(expr, calls),
+                    _ => Ok(expr.clone()),
                 };
             }
             Self::Function(name, value) => {
@@ -159,84 +180,13 @@ impl Recipe<'_> {
                 filter: None,
             },
         };
-        // Bound apart from the other calls, since looking for it among thousands is quadratic.
-        let mut own = Vec::new();
-        let bound = binder.bind_measure(&Expr::Aggregate(Box::new(call)), &mut own)?;
-        calls.append(&mut own);
-        Ok(Bound::column(calls.len() - 1, bound.field))
+        Ok(Expr::Aggregate(Box::new(call)))
     }
-}
-
-/// Refuses the reports that have no meaning.
-fn check_reports(spec: &PivotSpec, plan: &Plan, problems: &mut Problems) {
-    let roll_ups = [
-        ("totals", spec.totals.rows || spec.totals.columns),
-        ("subtotals", spec.subtotals),
-        ("pv.top", spec.top.is_some()),
-    ];
-    for (option, _) in roll_ups.iter().filter(|(_, is_set)| *is_set) {
-        for call in plan.calls.iter().filter(|call| !call.function.rolls_up()) {
-            let reason = match call.function {
-                Function::Single => "without an aggregate",
-                Function::List => "of list",
-                _ => "of string_agg",
-            };
-            problems.add(format!(
-                "{option}: cells {reason} cannot be combined. Choose an aggregate such as \
-                 agg=\"sum\""
-            ));
-        }
-    }
-    if spec.normalize.is_some() {
-        for measure in plan.measures.iter().filter(|measure| !is_additive(plan, measure)) {
-            problems.add(format!(
-                "normalize: \"{}\" is neither a sum of numbers nor a count of rows, so a cell is \
-                 no share of its total. Use agg=\"sum\" or \"len\"",
-                measure.name
-            ));
-        }
-    }
-}
-
-fn is_additive(plan: &Plan, measure: &Measure) -> bool {
-    let call = measure.expr.as_column().and_then(|position| plan.calls.get(position));
-    measure.expr.field.data_type().is_numeric()
-        && call.is_some_and(|call| {
-            !call.distinct
-                && matches!(call.function, Function::Sum | Function::Len | Function::Count)
-        })
 }
 
 impl Plan {
     /// The type of the cells that a measure's expression gives.
     pub(super) fn cell_type<'a>(&self, expr: &'a Bound) -> &'a DataType {
         if self.normalize.is_some() { &DataType::Float64 } else { expr.field.data_type() }
-    }
-
-    /// Refuses a plan whose result is no sparse matrix.
-    pub fn check_sparse(&self) -> Result<()> {
-        let refuse = |reason: String| Err(Error::Spec(format!("output=\"sparse\" {reason}")));
-        let [measure] = self.measures.as_slice() else {
-            let names: Vec<_> = self.measures.iter().take(3).map(|m| m.name.as_str()).collect();
-            return refuse(format!(
-                "holds one measure, not {} (such as {names:?}). Choose one with values= and agg=",
-                self.measures.len()
-            ));
-        };
-        let data_type = decoded_type(self.cell_type(&measure.expr));
-        if !data_type.is_integer() && !data_type.is_floating() {
-            return refuse(format!(
-                "holds integers or floats, but \"{}\" is of type {data_type}. Cast the values, or \
-                 count rows with agg=\"len\"",
-                measure.name
-            ));
-        }
-        if measure.fill.is_some() {
-            return refuse("stores no empty cells, so it cannot fill them. Leave out fill".into());
-        }
-        if self.totals.rows || self.totals.columns || self.subtotals {
-            return refuse("has no totals. Leave out totals and subtotals".into());
-        }
-        Ok(())
     }
 }

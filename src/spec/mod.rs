@@ -12,8 +12,10 @@ mod options;
 mod plan;
 mod portable;
 mod problems;
+mod reports;
 mod template;
 mod titles;
+mod untyped;
 
 pub use choice::{Choice, Setting};
 pub use defaults::Selection;

@@ -246,8 +246,7 @@ impl Plan {
         let source = &measure.expr.field;
         let is_normalized = self.normalize.is_some();
         let data_type = self.cell_type(&measure.expr);
-        let is_filled = measure.fill.is_some() && *data_type != DataType::Null;
-        let is_nullable = (source.is_nullable() || is_normalized) && !is_filled;
+        let is_nullable = (source.is_nullable() || is_normalized) && measure.fill.is_none();
         let field = match is_normalized {
             true => Field::new(name, data_type.clone(), true),
             false => source.as_ref().clone().with_name(name),
