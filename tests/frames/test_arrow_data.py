@@ -76,8 +76,8 @@ def test_a_column_passes_through(column, layout):
 def test_a_column_reaches_pandas_with_its_values(column, layout):
     column = LAYOUTS[layout](column)
     series = as_index(column, output="pandas")["k"]
-    if pa.types.is_time64(column.type):  # Python's times have no nanoseconds
-        assert pa.chunked_array(pa.array(series)).equals(pa.chunked_array(column))
+    if pa.types.is_time64(column.type) or pa.types.is_union(column.type):  # no exact Python form
+        assert pa.chunked_array(series.array.__arrow_array__()).equals(pa.chunked_array(column))
     else:
         values = [None if pd.isna(v) is True else v for v in series]
         assert values == column.to_pylist()

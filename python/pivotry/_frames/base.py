@@ -98,7 +98,9 @@ def blame_column(
     for name, data_type, column in columns:
         try:
             convert(column)
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # as a panic inside polars is
             reason = str(error).partition("\n")[0]
             raise SpecError(
                 f'column "{name}" of type {data_type} cannot be converted ({reason}). {way_out}'

@@ -11,7 +11,7 @@ from pivotry._errors import PivotryError, SpecError
 from pivotry._frames.arrow import ArrowFrame
 from pivotry._frames.base import Frame, blame_column
 from pivotry._frames.streams import StreamFrame
-from pivotry._native import Data, to_polars
+from pivotry._native import Data, from_polars, to_polars
 
 
 class PolarsFrame(Frame):
@@ -34,13 +34,16 @@ class PolarsFrame(Frame):
 
     def _convert(self) -> Data:
         frame = self._frame
-        if pl.Object in set(map(type, frame.dtypes)):
+        types = set(map(type, frame.dtypes))
+        if pl.Object in types:
             name = next(name for name, dtype in frame.schema.items() if dtype == pl.Object)
             raise SpecError(f'column "{name}" holds Python objects. Cast it, or leave it out')
+        if not types.isdisjoint((pl.Struct, pl.Array, pl.List)) and pl.__version__.startswith("1."):
+            frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
         try:
             # The direct way is quicker, but it would copy a frame of several chunks into one.
             if frame.width and frame.n_chunks() == 1:
-                return Data.from_table(frame, self.names)
+                return from_polars(frame)
         except PivotryError:
             pass  # pyarrow takes more of polars' layouts, such as its null columns
         try:
@@ -52,7 +55,7 @@ class PolarsFrame(Frame):
 
 
 def _through_pyarrow(frame: pl.DataFrame) -> Data:
-    return Data.from_table(frame.to_arrow(compat_level=pl.CompatLevel.newest()), frame.columns)
+    return from_polars(frame.to_arrow(compat_level=pl.CompatLevel.newest()))
 
 
 def wrap_polars(frame: pl.DataFrame | pl.LazyFrame) -> Frame:
@@ -78,7 +81,7 @@ def to_polars_frame(result: Data) -> pl.DataFrame:
     data = to_polars(result)
     try:
         return pl.DataFrame(data)
-    except (ValueError, pl.exceptions.PolarsError):
+    except (ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         table = data.to_pyarrow()
         columns = ((f.name, f.type, table.select([at])) for at, f in enumerate(table.schema))
         blame_column(columns, pl.DataFrame, 'Cast it, or ask for output="arrow"')

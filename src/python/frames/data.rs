@@ -152,7 +152,7 @@ fn renamed(schema: &SchemaRef, names: &[impl AsRef<str>]) -> SchemaRef {
 }
 
 /// Fails unless the columns have the schema's types.
-fn with_schema(table: Table, schema: SchemaRef) -> Result<Table> {
+pub(super) fn with_schema(table: Table, schema: SchemaRef) -> Result<Table> {
     if Arc::ptr_eq(&table.schema, &schema) {
         return Ok(table);
     }

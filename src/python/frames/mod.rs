@@ -6,8 +6,8 @@ mod dtype;
 mod ffi;
 mod from_pandas;
 mod gather;
+mod polars;
 mod to_pandas;
-mod to_polars;
 
 use pyo3::prelude::*;
 
@@ -22,5 +22,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_pandas::copy_lent, module)?)?;
     module.add_function(wrap_pyfunction!(from_pandas::from_strings, module)?)?;
     module.add_function(wrap_pyfunction!(to_pandas::to_pandas, module)?)?;
-    module.add_function(wrap_pyfunction!(to_polars::to_polars, module)?)
+    module.add_function(wrap_pyfunction!(polars::from_polars, module)?)?;
+    module.add_function(wrap_pyfunction!(polars::to_polars, module)?)
 }

@@ -1,14 +1,15 @@
-//! A table in the types that polars takes without a change of meaning or a second conversion.
+//! Tables from polars, and tables in the types that it takes without a second conversion.
 
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{cast, take};
-use arrow::datatypes::{DataType, Field, Fields, Schema, TimeUnit};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 use pyo3::prelude::*;
 
+use super::data::with_schema;
 use super::gather::check_memory;
-use super::{Data, dtype, released};
+use super::{Data, dtype, ffi, released};
 use crate::{Error, Result, Table, parallel, table, types};
 
 /// Few enough rows for the threads to share a long column out, in chunks that polars likes.
@@ -16,6 +17,25 @@ const CHUNK_ROWS: usize = 1 << 20;
 
 /// polars' own notes on its enums and categoricals start so.
 const POLARS_NOTE: &str = "_PL_";
+const ENUM_NOTE: &str = "_PL_ENUM_VALUES2";
+
+/// Flags enums as ordered, which older versions of polars do not.
+#[pyfunction]
+pub fn from_polars(frame: &Bound<'_, PyAny>) -> Result<Data> {
+    let table = ffi::import_table(frame)?;
+    let is_unflagged = |field: &FieldRef| {
+        field.dict_is_ordered() == Some(false) && field.metadata().contains_key(ENUM_NOTE)
+    };
+    if !table.schema.fields().iter().any(is_unflagged) {
+        return Ok(table.into());
+    }
+    let fields = table.schema.fields().iter().map(|field| match is_unflagged(field) {
+        true => Arc::new(field.as_ref().clone().with_dict_is_ordered(true)),
+        false => field.clone(),
+    });
+    let schema = Arc::new(Schema::new(fields.collect::<Fields>()));
+    Ok(with_schema(table, schema)?.into())
+}
 
 #[pyfunction]
 pub fn to_polars(py: Python<'_>, data: &Data) -> PyResult<Data> {
