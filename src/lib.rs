@@ -10,6 +10,7 @@ pub mod parallel;
 pub mod table;
 
 // Values and their types.
+pub mod arrays;
 pub mod label;
 pub mod types;
 pub mod value;

@@ -1,7 +1,7 @@
 //! How large a call may grow before it is refused.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -47,7 +47,8 @@ pub struct Budget(Arc<Account>);
 #[derive(Debug)]
 struct Account {
     limit: Option<usize>,
-    free_at_start: OnceLock<usize>,
+    /// Without a limit, how much may be held before the system is asked again.
+    granted: AtomicUsize,
     held: AtomicUsize,
 }
 
@@ -57,7 +58,8 @@ const ALWAYS_FREE: usize = 32 << 20;
 impl Budget {
     /// `None` is the memory that this machine or container has free.
     pub fn new(limit: Option<usize>) -> Self {
-        Self(Arc::new(Account { limit, free_at_start: OnceLock::new(), held: AtomicUsize::new(0) }))
+        let granted = AtomicUsize::new(ALWAYS_FREE);
+        Self(Arc::new(Account { limit, granted, held: AtomicUsize::new(0) }))
     }
 
     /// Sets `bytes` aside, before they are allocated, until the claim is dropped.
@@ -79,6 +81,10 @@ pub struct Claim {
 }
 
 impl Claim {
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
     /// `purpose` starts the error message: "a result of 9 rows and 9 columns".
     pub fn resize(&mut self, bytes: usize, purpose: impl FnOnce() -> String) -> Result<()> {
         let account = &self.budget.0;
@@ -88,11 +94,17 @@ impl Claim {
             return Ok(());
         }
         let more = bytes - self.bytes;
-        let total = account.held.load(Ordering::Relaxed).saturating_add(more);
+        let held = account.held.load(Ordering::Relaxed);
+        let total = held.saturating_add(more);
         let (limit, source) = match account.limit {
             Some(limit) => (limit, "the limit"),
-            None if total <= ALWAYS_FREE => (ALWAYS_FREE, ""),
-            None => (*account.free_at_start.get_or_init(free_memory), "the free memory"),
+            None if total <= account.granted.load(Ordering::Relaxed) => (total, ""),
+            None => {
+                // Others use memory too, so the question comes again when half of it is claimed.
+                let free = free_memory();
+                account.granted.store(held.saturating_add(free / 2), Ordering::Relaxed);
+                (held.saturating_add(free), "the free memory")
+            }
         };
         if total > limit {
             return Err(Error::Limit(format!(

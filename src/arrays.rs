@@ -1,0 +1,107 @@
+//! Views of Arrow arrays that let one kernel serve many types.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, MutableArrayData, make_array};
+use arrow::buffer::{Buffer, NullBuffer};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Float16Type, Float32Type, Float64Type};
+use half::f16;
+
+use crate::Result;
+use crate::types::{decode, decoded_type};
+
+/// The values of a fixed-width array as bytes, or `None` for any other array.
+pub fn raw_values(array: &dyn Array) -> Option<Buffer> {
+    let width = array.data_type().primitive_width()?;
+    let data = array.to_data();
+    Some(data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width))
+}
+
+/// The inverse of [`raw_values`].
+pub fn from_raw(
+    data_type: &DataType,
+    len: usize,
+    values: Buffer,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let data = ArrayData::builder(data_type.clone()).len(len).add_buffer(values).nulls(nulls);
+    Ok(make_array(data.align_buffers(true).build()?))
+}
+
+/// A cast that fails rather than give a null.
+pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    if array.data_type() == to {
+        return Ok(array.clone());
+    }
+    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })?)
+}
+
+/// The decoded type, with 64-bit offsets for text and bytes so that gathering cannot overflow.
+pub fn roomy_type(data_type: &DataType) -> DataType {
+    match decoded_type(data_type) {
+        DataType::Utf8 | DataType::Utf8View => DataType::LargeUtf8,
+        DataType::Binary | DataType::BinaryView => DataType::LargeBinary,
+        other => other.clone(),
+    }
+}
+
+/// The array as its [`roomy_type`].
+pub fn roomy(array: &ArrayRef) -> Result<ArrayRef> {
+    cast(&decode(array)?, &roomy_type(array.data_type()))
+}
+
+/// The offsets of a roomy array of text or bytes.
+pub fn roomy_offsets(array: &dyn Array) -> Option<&[i64]> {
+    let text = array.as_string_opt::<i64>().map(|array| array.value_offsets());
+    text.or_else(|| array.as_binary_opt::<i64>().map(|array| array.value_offsets()))
+}
+
+/// Copies ranges of `sources`, which have one type, into one array of `len` rows.
+pub fn copy_ranges(
+    sources: Vec<&ArrayData>,
+    ranges: impl IntoIterator<Item = (usize, Range<usize>)>,
+    len: usize,
+) -> Result<ArrayRef> {
+    let mut copy = MutableArrayData::try_new(sources, false, len)?;
+    for (source, range) in ranges {
+        copy.try_extend(source, range.start, range.end)?;
+    }
+    Ok(make_array(copy.freeze()))
+}
+
+/// The array with one NaN and one zero, at any depth, so that equal floats have equal bits.
+pub fn canonical_floats(array: &ArrayRef) -> Result<ArrayRef> {
+    macro_rules! canonical {
+        ($arrow:ty, $float:ty, $zero:expr) => {{
+            let canonical = |x: $float| if x.is_nan() { <$float>::NAN } else { x + $zero };
+            Arc::new(array.as_primitive::<$arrow>().unary::<_, $arrow>(canonical))
+        }};
+    }
+    Ok(match array.data_type() {
+        DataType::Float16 => canonical!(Float16Type, f16, f16::ZERO),
+        DataType::Float32 => canonical!(Float32Type, f32, 0.0),
+        DataType::Float64 => canonical!(Float64Type, f64, 0.0),
+        _ if has_floats(&array.to_data()) => {
+            // A slice shares its parent's whole children; the copy has only its own.
+            let data =
+                copy_ranges(vec![&array.to_data()], [(0, 0..array.len())], array.len())?.to_data();
+            let children = (data.child_data().iter())
+                .map(|child| Ok(canonical_floats(&make_array(child.clone()))?.to_data()))
+                .collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => array.clone(),
+    })
+}
+
+fn has_floats(data: &ArrayData) -> bool {
+    data.data_type().is_floating() || data.child_data().iter().any(has_floats)
+}
+
+/// The bytes that this slice of an array covers.
+pub fn bytes_of(array: &dyn Array) -> usize {
+    let data = array.to_data();
+    data.get_slice_memory_size().unwrap_or_else(|_| data.get_buffer_memory_size())
+}

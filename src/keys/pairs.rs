@@ -1,0 +1,81 @@
+//! Dense codes for pairs of dense codes.
+
+use super::coder::Coder;
+
+const VACANT: u32 = u32::MAX;
+
+/// Numbers distinct pairs in first-seen order: through a grid of all possible pairs while enough
+/// of those occur, and by hashing otherwise.
+#[derive(Clone, Default)]
+pub struct Pairs {
+    coder: Coder<Vec<u64>>,
+    /// Indexed by `left << shift | right`; empty while hashing.
+    grid: Vec<u32>,
+    shift: u32,
+}
+
+impl Pairs {
+    pub fn count(&self) -> usize {
+        self.coder.store.len()
+    }
+
+    pub fn get(&self, code: usize) -> (u32, u32) {
+        let pair = self.coder.store[code];
+        ((pair >> 32) as u32, pair as u32)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, u32)> + Clone {
+        (0..self.count()).map(|code| self.get(code))
+    }
+
+    /// Writes the code of each pair. `bounds` is greater than every left and right value so far.
+    pub fn encode(
+        &mut self,
+        left: &[u32],
+        right: &[u32],
+        bounds: (usize, usize),
+        codes: &mut [u32],
+    ) {
+        self.fit_grid(bounds, codes.len());
+        let pack = |left: u32, right: u32| u64::from(left) << 32 | u64::from(right);
+        if self.grid.is_empty() {
+            return self.coder.encode(
+                left.iter().zip(right).map(|(&l, &r)| pack(l, r)),
+                None,
+                codes,
+            );
+        }
+        let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.store);
+        for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
+            let slot = &mut grid[(left as usize) << shift | right as usize];
+            if *slot == VACANT {
+                *slot = pairs.len() as u32;
+                pairs.push(pack(left, right));
+            }
+            *code = *slot;
+        }
+    }
+
+    fn fit_grid(&mut self, (left, right): (usize, usize), rows: usize) {
+        let shift = right.next_power_of_two().trailing_zeros();
+        let size = left.max(1) << shift;
+        if shift == self.shift && size <= self.grid.len() {
+            return;
+        }
+        // Slower to leave the grid than to enter it, so that neither happens often.
+        let slack = if self.grid.is_empty() { 8 } else { 32 };
+        if size > slack * (self.count() + rows) {
+            self.grid = Vec::new();
+            return;
+        }
+        if self.grid.is_empty() || shift != self.shift {
+            let mut grid = vec![VACANT; size];
+            for (code, (left, right)) in self.iter().enumerate() {
+                grid[(left as usize) << shift | right as usize] = code as u32;
+            }
+            (self.grid, self.shift) = (grid, shift);
+            self.coder.forget_slots();
+        }
+        self.grid.resize(size, VACANT);
+    }
+}

@@ -1,0 +1,144 @@
+//! Dense codes for the distinct rows of several plain key arrays.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt32Array, UInt64Array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::take;
+
+use super::bytes::{ByteKey, ByteStore};
+use super::coder::{Coder, Store};
+use super::plain::{Visitor, visit};
+use super::{BLOCK, Codec, Pairs};
+use crate::{Result, parallel};
+
+/// Numbers keys from 0 in first-seen order. With no columns there is one key, from the start.
+#[derive(Clone)]
+pub struct KeyTable {
+    columns: Vec<Column>,
+    /// `joins[i]` pairs the code of columns `0..=i` with the code of column `i + 1`.
+    joins: Vec<Pairs>,
+}
+
+impl KeyTable {
+    pub fn new(codecs: &[Codec]) -> Self {
+        let column = |codec: &Codec| match codec.is_word() {
+            true => Column::Words(Coder::default()),
+            false => Column::Bytes(Coder::default()),
+        };
+        let joins = vec![Pairs::default(); codecs.len().saturating_sub(1)];
+        Self { columns: codecs.iter().map(column).collect(), joins }
+    }
+
+    pub fn count(&self) -> usize {
+        self.joins
+            .last()
+            .map_or_else(|| self.columns.first().map_or(1, Column::count), Pairs::count)
+    }
+
+    /// About how much memory the table holds.
+    pub fn bytes(&self) -> usize {
+        let joins = self.joins.iter().map(|pairs| 16 * pairs.count());
+        self.columns.iter().map(Column::bytes).chain(joins).sum()
+    }
+
+    pub fn codes(&mut self, columns: &[ArrayRef], rows: Range<usize>) -> Vec<u32> {
+        let mut codes = vec![0; rows.len()];
+        self.encode(columns, rows.start, &mut codes);
+        codes
+    }
+
+    /// Writes the codes of the rows from `start` on.
+    pub fn encode(&mut self, columns: &[ArrayRef], start: usize, codes: &mut [u32]) {
+        let Some((first, others)) = self.columns.split_first_mut() else { return codes.fill(0) };
+        let mut scratch = vec![0; if others.is_empty() { 0 } else { 2 * codes.len().min(BLOCK) }];
+        for (rows, codes) in
+            parallel::ranges(start..start + codes.len(), BLOCK).zip(codes.chunks_mut(BLOCK))
+        {
+            first.encode(&columns[0], rows.clone(), codes);
+            let mut count = first.count();
+            for ((column, join), array) in others.iter_mut().zip(&mut self.joins).zip(&columns[1..])
+            {
+                let (left, right) = scratch[..2 * rows.len()].split_at_mut(rows.len());
+                left.copy_from_slice(codes);
+                column.encode(array, rows.clone(), right);
+                join.encode(left, right, (count, column.count()), codes);
+                count = join.count();
+            }
+        }
+    }
+
+    /// The key of each code, as a plain array for each column.
+    pub fn keys(&self) -> Result<Vec<ArrayRef>> {
+        let mut keys: Vec<ArrayRef> = self.columns.iter().map(Column::to_array).collect();
+        if self.joins.is_empty() {
+            return Ok(keys);
+        }
+        let mut codes: Vec<u32> = (0..self.count() as u32).collect();
+        for (join, key) in self.joins.iter().zip(&mut keys[1..]).rev() {
+            let right: Vec<u32>;
+            (codes, right) = codes.iter().map(|&code| join.get(code as usize)).unzip();
+            *key = take(key, &UInt32Array::from(right), None)?;
+        }
+        keys[0] = take(&keys[0], &UInt32Array::from(codes), None)?;
+        Ok(keys)
+    }
+}
+
+#[derive(Clone)]
+enum Column {
+    Words(Coder<Vec<u64>>),
+    Bytes(Coder<ByteStore>),
+}
+
+impl Column {
+    fn count(&self) -> usize {
+        match self {
+            Self::Words(coder) => coder.store.count(),
+            Self::Bytes(coder) => coder.store.count(),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Words(_) => 16 * self.count(),
+            Self::Bytes(coder) => 8 * self.count() + coder.store.bytes(),
+        }
+    }
+
+    fn to_array(&self) -> ArrayRef {
+        match self {
+            Self::Words(coder) => {
+                Arc::new(UInt64Array::new(coder.store.clone().into(), coder.nulls()))
+            }
+            Self::Bytes(coder) => Arc::new(coder.store.to_array(coder.nulls())),
+        }
+    }
+
+    fn encode(&mut self, array: &dyn Array, rows: Range<usize>, codes: &mut [u32]) {
+        let nulls =
+            array.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| (nulls, rows.start));
+        visit(array, rows, Encode { column: self, nulls, codes });
+    }
+}
+
+struct Encode<'a> {
+    column: &'a mut Column,
+    nulls: Option<(&'a NullBuffer, usize)>,
+    codes: &'a mut [u32],
+}
+
+impl Visitor for Encode<'_> {
+    #[inline(never)]
+    fn words(self, keys: impl Iterator<Item = u64>) {
+        let Column::Words(coder) = self.column else { unreachable!("a codec has one plain form") };
+        coder.encode(keys, self.nulls, self.codes);
+    }
+
+    #[inline(never)]
+    fn bytes<'a>(self, keys: impl Iterator<Item = ByteKey<'a>>) {
+        let Column::Bytes(coder) = self.column else { unreachable!("a codec has one plain form") };
+        coder.encode(keys, self.nulls, self.codes);
+    }
+}
