@@ -1,0 +1,162 @@
+//! Aggregates with a small state of fixed size, and the loops that they all share.
+
+use arrow::array::ArrayRef;
+use arrow::buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
+use arrow::datatypes::DataType;
+use bytemuck::{Pod, Zeroable};
+
+use super::{Arguments, CellRef, Fault, Rows, States};
+use crate::Result;
+use crate::arrays::from_raw;
+
+pub trait Fold: Send + Sync + 'static {
+    /// Packed, since it may sit at any address.
+    type State: Pod;
+    type Output: Pod;
+
+    /// The state over no rows. Merging it changes nothing.
+    fn empty() -> Self::State {
+        Self::State::zeroed()
+    }
+
+    /// A function that adds the row at a position, and returns false if it is one too many.
+    fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool;
+
+    /// Returns false as a step does.
+    fn merge(state: &mut Self::State, other: Self::State) -> bool;
+
+    /// Adds `rows` to any row number in the state.
+    fn renumber(_state: &mut Self::State, _rows: u64) {}
+
+    fn finish(&self, state: Self::State) -> Option<Self::Output>;
+
+    /// Whether the output type can hold the result.
+    fn fits(&self, _state: Self::State) -> bool {
+        true
+    }
+}
+
+/// Where one state is in each cell's bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub width: u32,
+    pub offset: u32,
+}
+
+impl Place {
+    #[inline(always)]
+    fn start(self, cell: u32) -> usize {
+        cell as usize * self.width as usize + self.offset as usize
+    }
+
+    #[inline(always)]
+    pub fn get<S: Pod>(self, bytes: &[u8], cell: u32) -> S {
+        let start = self.start(cell);
+        *bytemuck::from_bytes(&bytes[start..start + size_of::<S>()])
+    }
+
+    #[inline(always)]
+    pub fn get_mut<S: Pod>(self, bytes: &mut [u8], cell: u32) -> &mut S {
+        let start = self.start(cell);
+        bytemuck::from_bytes_mut(&mut bytes[start..start + size_of::<S>()])
+    }
+}
+
+/// Cells of another state, and the cell that each is merged into.
+#[derive(Clone, Copy)]
+pub struct Moves<'a> {
+    pub source: &'a States,
+    pub from: &'a [u32],
+    pub to: &'a [u32],
+}
+
+/// A [`Fold`] of any type, over many cells at once. An error is the cell with a row too many.
+pub trait Folder: Send + Sync {
+    fn empty(&self) -> Vec<u8>;
+    fn update(
+        &self,
+        bytes: &mut [u8],
+        place: Place,
+        arguments: &Arguments,
+        rows: Rows,
+    ) -> Result<(), u32>;
+    fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32>;
+    fn renumber(&self, bytes: &mut [u8], place: Place, rows: u64);
+    fn finish(
+        &self,
+        sources: &[&States],
+        place: Place,
+        cells: &[CellRef],
+        output: &DataType,
+    ) -> Result<ArrayRef, Fault>;
+}
+
+impl<F: Fold> Folder for F {
+    fn empty(&self) -> Vec<u8> {
+        const { assert!(align_of::<F::State>() == 1) };
+        bytemuck::bytes_of(&F::empty()).to_vec()
+    }
+
+    fn update(
+        &self,
+        bytes: &mut [u8],
+        place: Place,
+        arguments: &Arguments,
+        rows: Rows,
+    ) -> Result<(), u32> {
+        let step = F::stepper(arguments);
+        rows.try_each(|cell, row| step(place.get_mut(bytes, cell), row))
+    }
+
+    fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32> {
+        let source = moves.source.bytes.as_slice();
+        moves.from.iter().zip(moves.to).try_for_each(|(&from, &to)| {
+            let merged = F::merge(place.get_mut(bytes, to), place.get(source, from));
+            if merged { Ok(()) } else { Err(to) }
+        })
+    }
+
+    fn renumber(&self, bytes: &mut [u8], place: Place, rows: u64) {
+        for cell in 0..(bytes.len() / place.width as usize) as u32 {
+            F::renumber(place.get_mut(bytes, cell), rows);
+        }
+    }
+
+    fn finish(
+        &self,
+        sources: &[&States],
+        place: Place,
+        cells: &[CellRef],
+        output: &DataType,
+    ) -> Result<ArrayRef, Fault> {
+        let state =
+            |at: usize| place.get(&sources[cells[at].source as usize].bytes, cells[at].cell);
+        let mut all_fit = true;
+        let array = collect(output, cells.len(), |at| {
+            let state = state(at);
+            all_fit &= self.fits(state);
+            Fold::finish(self, state)
+        })?;
+        match (!all_fit).then(|| (0..cells.len()).find(|&at| !self.fits(state(at)))).flatten() {
+            Some(at) => Err(Fault::Overflow(at)),
+            None => Ok(array),
+        }
+    }
+}
+
+/// An array of `data_type`, whose values have the bits of `T`.
+#[inline(always)]
+pub fn collect<T: Pod>(
+    data_type: &DataType,
+    len: usize,
+    mut value: impl FnMut(usize) -> Option<T>,
+) -> Result<ArrayRef> {
+    let mut buffer = MutableBuffer::from_len_zeroed(len * size_of::<T>());
+    let values: &mut [T] = bytemuck::cast_slice_mut(&mut buffer);
+    let valid = BooleanBuffer::collect_bool(len, |at| {
+        let value = value(at);
+        values[at] = value.unwrap_or(T::zeroed());
+        value.is_some()
+    });
+    from_raw(data_type, len, buffer.into(), Some(NullBuffer::new(valid)))
+}

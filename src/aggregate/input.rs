@@ -1,0 +1,133 @@
+//! Arguments in the form that the kernels read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow::datatypes::DataType;
+use bytemuck::Pod;
+
+use crate::Result;
+use crate::arrays::{canonical_floats, cast, raw_values, roomy, roomy_type};
+
+/// One array that a kernel reads.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    /// The call's argument at this position.
+    Argument(usize, Shape),
+    /// The category of each value of this argument, an ordered dictionary.
+    Rank(usize),
+    /// Each row's number in the whole input, as uint64.
+    RowNumber,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// Decoded, then cast to each of these types in turn.
+    Cast(Vec<DataType>),
+    /// Decoded, with floats that compare as their values do.
+    Comparable,
+    /// Only its nulls matter.
+    Validity,
+    /// A condition, as an array that is null where it is not true.
+    Condition,
+}
+
+impl Shape {
+    pub fn apply(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        let only_nulls =
+            |nulls| Arc::new(BooleanArray::new(BooleanBuffer::new_unset(array.len()), nulls));
+        match self {
+            Self::Cast(types) => types.iter().try_fold(roomy(array)?, |array, to| cast(&array, to)),
+            Self::Comparable => canonical_floats(&roomy(array)?),
+            Self::Validity => Ok(only_nulls(array.logical_nulls())),
+            Self::Condition => {
+                let holds = NullBuffer::new(array.as_boolean().values().clone());
+                Ok(only_nulls(NullBuffer::union(Some(&holds), array.nulls())))
+            }
+        }
+    }
+
+    pub(super) fn output_type(&self, input: &DataType) -> DataType {
+        match self {
+            Self::Cast(types) => types.last().cloned().unwrap_or_else(|| roomy_type(input)),
+            Self::Comparable => roomy_type(input),
+            Self::Validity | Self::Condition => DataType::Boolean,
+        }
+    }
+}
+
+/// The arrays that one kernel needs, for one batch.
+pub struct Arguments {
+    pub(super) arrays: Vec<ArrayRef>,
+    raw: Vec<Buffer>,
+    /// The rows that count, unless all do.
+    pub(super) counted: Option<NullBuffer>,
+}
+
+impl Arguments {
+    /// A row that is null in any of `required` is skipped.
+    pub fn new<'a>(arrays: Vec<ArrayRef>, required: impl Iterator<Item = &'a ArrayRef>) -> Self {
+        let counted = required.fold(None, |all, array| {
+            NullBuffer::union(all.as_ref(), array.logical_nulls().as_ref())
+        });
+        let raw = arrays.iter().map(|array| raw_values(array).unwrap_or_default()).collect();
+        Self { arrays, raw, counted: counted.filter(|nulls| nulls.null_count() > 0) }
+    }
+
+    pub(super) fn values<T: Pod>(&self, argument: usize) -> &[T] {
+        typed(&self.raw[argument])
+    }
+}
+
+/// An empty buffer need not be aligned.
+pub(super) fn typed<T: Pod>(raw: &Buffer) -> &[T] {
+    if raw.is_empty() { &[] } else { bytemuck::cast_slice(raw) }
+}
+
+/// Some rows of a batch, and the cell that each feeds.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub cells: &'a [u32],
+    /// The position of the first row, if the rows are consecutive.
+    pub start: usize,
+    /// The position of each row, if they are not.
+    pub picks: Option<&'a [u32]>,
+}
+
+impl Rows<'_> {
+    pub(super) fn span(&self) -> Range<usize> {
+        self.start..self.start + self.cells.len()
+    }
+
+    /// Calls `step` with each cell and position, until it returns false for a cell.
+    #[inline(always)]
+    pub(super) fn try_each(&self, mut step: impl FnMut(u32, usize) -> bool) -> Result<(), u32> {
+        let mut checked = |cell, row| if step(cell, row) { Ok(()) } else { Err(cell) };
+        match self.picks {
+            None => {
+                self.cells.iter().zip(self.span()).try_for_each(|(&cell, row)| checked(cell, row))
+            }
+            Some(picks) => self
+                .cells
+                .iter()
+                .zip(picks)
+                .try_for_each(|(&cell, &row)| checked(cell, row as usize)),
+        }
+    }
+
+    /// The rows that are valid in `counted`.
+    pub(super) fn only<'a>(&self, counted: &NullBuffer, scratch: &'a mut Vec<u32>) -> Rows<'a> {
+        scratch.resize(scratch.len().max(2 * self.cells.len()), 0);
+        let (cells, picks) = scratch.split_at_mut(self.cells.len());
+        let mut kept = 0;
+        // Always writing, and sometimes moving on, leaves no branch to mispredict.
+        let _ = self.try_each(|cell, row| {
+            (cells[kept], picks[kept]) = (cell, row as u32);
+            kept += usize::from(counted.is_valid(row));
+            true
+        });
+        Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }
+    }
+}

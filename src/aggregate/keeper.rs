@@ -1,0 +1,277 @@
+//! Which of a cell's values an aggregate keeps, and what it makes of them.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, Int64Array, LargeStringBuilder, ListArray, UInt32Array,
+    make_comparator,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::{SortOptions, take};
+use arrow::datatypes::{FieldRef, UInt64Type};
+
+use super::fold::Place;
+use super::kept::{Chains, Head, Kept, Lists};
+use super::{Aggregates, Arguments, CellRef, Fault, Kernel, Rows, States};
+use crate::arrays::cast;
+use crate::keys::{Grouper, Groups, concat_plain};
+use crate::{Error, Result, parallel};
+
+/// Rows that wait before they become a run, and values that are finished at once.
+const RUN_ROWS: usize = 1 << 17;
+
+/// Makes one value of each list.
+pub type Finisher = Box<dyn Fn(&Lists) -> Result<ArrayRef, Fault> + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    All,
+    /// The first of each value.
+    Distinct,
+    /// The row where a column is least or greatest. Ties go to the lowest row number, if the last
+    /// column holds those.
+    Best {
+        by: usize,
+        wanted: Ordering,
+    },
+}
+
+pub struct Keeper {
+    pub keep: Keep,
+    pub finisher: Finisher,
+    /// An empty array for each column that is kept.
+    pub no_rows: Vec<ArrayData>,
+    pub row_numbers: Option<usize>,
+}
+
+impl Keeper {
+    pub fn update(
+        &self,
+        kept: &mut Kept,
+        bytes: &mut [u8],
+        place: Place,
+        arguments: &Arguments,
+        rows: Rows,
+    ) -> Result<()> {
+        kept.wait(arguments, rows)?;
+        if kept.waiting() >= RUN_ROWS { self.seal(kept, bytes, place) } else { Ok(()) }
+    }
+
+    /// Turns the waiting rows into a run.
+    pub fn seal(&self, kept: &mut Kept, bytes: &mut [u8], place: Place) -> Result<()> {
+        if kept.waiting() > 0 {
+            let (columns, groups, cells) = kept.take_waiting()?;
+            let lists = Lists::select(&columns, self.prune(&columns, groups)?)?;
+            kept.add(bytes, place, &lists, cells.into_iter());
+        }
+        Ok(())
+    }
+
+    /// All that is kept of some cells, a list for each.
+    pub fn lists(
+        &self,
+        kept: &Kept,
+        bytes: &[u8],
+        place: Place,
+        cells: impl Iterator<Item = u32>,
+    ) -> Result<Lists> {
+        let chains = Chains::follow(cells.map(|cell| (kept, place.get(bytes, cell))));
+        self.gather(&chains, 0..chains.values_before.len() - 1, chains.are_joined())
+    }
+
+    /// Drops what later runs have made needless, whenever the values have doubled.
+    pub fn compact(&self, kept: &mut Kept, bytes: &mut [u8], place: Place) -> Result<()> {
+        let cells = 0..(bytes.len() / place.width as usize) as u32;
+        if self.keep == Keep::All || kept.values <= 2 * kept.compacted + cells.len() {
+            return Ok(());
+        }
+        let lists = self.lists(kept, bytes, place, cells.clone())?;
+        *kept = Kept::default();
+        cells.clone().for_each(|cell| *place.get_mut(bytes, cell) = Head::default());
+        kept.add(bytes, place, &lists, cells);
+        kept.compacted = kept.values;
+        Ok(())
+    }
+
+    pub fn finish(
+        &self,
+        sources: &[&States],
+        kernel: usize,
+        place: Place,
+        cells: &[CellRef],
+    ) -> Result<ArrayRef, Fault> {
+        let chains = Chains::follow(cells.iter().map(|at| {
+            let source = sources[at.source as usize];
+            (&source.kept[kernel], place.get(&source.bytes, at.cell))
+        }));
+        let sizes = &chains.values_before;
+        let mut cuts = vec![0];
+        for cell in 1..cells.len() {
+            if sizes[cell] - sizes[cuts[cuts.len() - 1]] >= RUN_ROWS / 4 {
+                cuts.push(cell);
+            }
+        }
+        cuts.push(cells.len());
+        let joined = chains.are_joined();
+        let parts = parallel::map(cuts.windows(2), sizes[cells.len()], |cut| {
+            Ok((self.finisher)(&self.gather(&chains, cut[0]..cut[1], joined)?).map_err(|fault| {
+                match fault {
+                    Fault::Overflow(at) => Fault::Overflow(cut[0] + at),
+                    other => other,
+                }
+            }))
+        })?;
+        Ok(concat_plain(parts.into_iter().collect::<Result<_, Fault>>()?)?)
+    }
+
+    fn gather(
+        &self,
+        chains: &Chains,
+        cells: std::ops::Range<usize>,
+        joined: bool,
+    ) -> Result<Lists> {
+        let lists = Lists::gather(chains, cells, &self.no_rows)?;
+        if self.keep == Keep::All || !joined {
+            return Ok(lists);
+        }
+        Lists::select(&lists.columns, self.prune(&lists.columns, lists.groups())?)
+    }
+
+    fn prune(&self, columns: &[ArrayRef], groups: Groups) -> Result<Groups> {
+        Ok(match self.keep {
+            Keep::All => groups,
+            Keep::Distinct => distinct(&columns[0], groups)?,
+            Keep::Best { by, wanted } => {
+                let numbers = self
+                    .row_numbers
+                    .map(|at| &columns[at].as_primitive::<UInt64Type>().values()[..]);
+                match columns[by].as_string_opt::<i64>() {
+                    Some(text) => {
+                        best(&groups, |a, b| text.value(a).cmp(text.value(b)), wanted, numbers)
+                    }
+                    None => {
+                        let nulls_last = SortOptions { descending: false, nulls_first: false };
+                        best(
+                            &groups,
+                            make_comparator(&columns[by], &columns[by], nulls_last)?,
+                            wanted,
+                            numbers,
+                        )
+                    }
+                }
+            }
+        })
+    }
+}
+
+fn distinct(values: &ArrayRef, Groups { mut rows, mut starts }: Groups) -> Result<Groups> {
+    let mut grouper = Grouper::new(std::slice::from_ref(values.data_type()))?;
+    let codes = grouper.codes(std::slice::from_ref(values), values.len())?;
+    let mut last_group = vec![u32::MAX; grouper.count()];
+    let (mut kept, mut start) = (0, 0);
+    for (end, group) in starts[1..].iter_mut().zip(0..) {
+        for at in std::mem::replace(&mut start, *end as usize)..*end as usize {
+            let row = rows[at];
+            rows[kept] = row;
+            kept += usize::from(
+                std::mem::replace(&mut last_group[codes[row as usize] as usize], group) != group,
+            );
+        }
+        *end = kept as u32;
+    }
+    rows.truncate(kept);
+    Ok(Groups { rows, starts })
+}
+
+fn best(
+    groups: &Groups,
+    compare: impl Fn(usize, usize) -> Ordering,
+    wanted: Ordering,
+    numbers: Option<&[u64]>,
+) -> Groups {
+    let beats = |a: usize, b: usize| match compare(a, b) {
+        Ordering::Equal => numbers.is_some_and(|numbers| numbers[a] < numbers[b]),
+        order => order == wanted,
+    };
+    let (mut rows, mut starts) = (Vec::new(), vec![0]);
+    for group in groups.iter() {
+        rows.extend(
+            group
+                .iter()
+                .copied()
+                .reduce(|best, row| if beats(row as usize, best as usize) { row } else { best }),
+        );
+        starts.push(rows.len() as u32);
+    }
+    Groups { rows, starts }
+}
+
+/// The one value of each list.
+pub fn only_value() -> Finisher {
+    Box::new(|lists| {
+        let rows: UInt32Array =
+            lists.starts.windows(2).map(|pair| (pair[0] < pair[1]).then_some(pair[0])).collect();
+        Ok(if rows.null_count() == 0 {
+            lists.columns[0].clone()
+        } else {
+            take(&lists.columns[0], &rows, None)?
+        })
+    })
+}
+
+pub fn length() -> Finisher {
+    Box::new(|lists| {
+        Ok(Arc::new(Int64Array::from_iter_values(
+            (0..lists.count()).map(|list| lists.span(list).len() as i64),
+        )))
+    })
+}
+
+pub fn list(item: FieldRef) -> Finisher {
+    Box::new(move |lists| {
+        let too_long =
+            |_| Error::Limit("a list has over 2^31 values, the most that its type holds".into());
+        let offsets: Vec<i32> = lists
+            .starts
+            .iter()
+            .map(|&start| start.try_into().map_err(too_long))
+            .collect::<Result<_>>()?;
+        let nulls = (0..lists.count()).map(|list| !lists.span(list).is_empty()).collect();
+        let values = cast(&lists.columns[0], item.data_type())?;
+        Ok(Arc::new(ListArray::try_new(
+            item.clone(),
+            OffsetBuffer::new(offsets.into()),
+            values,
+            Some(nulls),
+        )?))
+    })
+}
+
+pub fn joined(separator: String) -> Finisher {
+    Box::new(move |lists| {
+        let (values, mut joined) = (lists.columns[0].as_string::<i64>(), LargeStringBuilder::new());
+        for list in 0..lists.count() {
+            let parts: Vec<&str> = lists.span(list).map(|row| values.value(row)).collect();
+            joined.append_option((!parts.is_empty()).then(|| parts.join(&separator)));
+        }
+        Ok(Arc::new(joined.finish()))
+    })
+}
+
+/// Another aggregate, over each list.
+pub fn folded(kernel: Kernel) -> Finisher {
+    let aggregates = Arc::new(Aggregates::new(vec![kernel]));
+    Box::new(move |lists| {
+        let mut states = States::new(aggregates.clone());
+        states.resize(lists.count());
+        let cells: Vec<u32> = (0..lists.count())
+            .flat_map(|list| lists.span(list).map(move |_| list as u32))
+            .collect();
+        let arguments = Arguments::new(lists.columns.clone(), std::iter::empty());
+        states.update(&[arguments], Rows { cells: &cells, start: 0, picks: None })?;
+        let cells: Vec<_> =
+            (0..lists.count() as u32).map(|cell| CellRef { source: 0, cell }).collect();
+        aggregates.finish(0, &[&states], &cells)
+    })
+}

@@ -1,0 +1,231 @@
+//! The states of several aggregate calls, for many cells.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, UInt8Array, UInt32Array};
+use arrow::datatypes::{UInt8Type, UInt32Type};
+
+use super::fold::{Moves, Place};
+use super::kept::{Head, Kept, Lists};
+use super::{Arguments, Fault, Kernel, Rows};
+use crate::Result;
+use crate::arrays::cast;
+
+/// Some kernels, and where their states are in a cell.
+pub struct Aggregates {
+    pub kernels: Vec<Kernel>,
+    /// For each kernel, the place of its fold's state and of its keeper's.
+    places: Vec<(Place, Place)>,
+    /// The bytes of a cell that no row has fed.
+    empty: Vec<u8>,
+}
+
+/// One cell of one of several [`States`].
+#[derive(Clone, Copy, Default)]
+pub struct CellRef {
+    pub source: u32,
+    pub cell: u32,
+}
+
+impl Aggregates {
+    pub fn new(kernels: Vec<Kernel>) -> Self {
+        let mut empty = Vec::new();
+        let mut offsets = Vec::new();
+        for kernel in &kernels {
+            let fold = empty.len();
+            empty.extend(kernel.folder.iter().flat_map(|folder| folder.empty()));
+            offsets.push((fold, empty.len()));
+            empty.extend(kernel.keeper.iter().flat_map(|_| Head::default()));
+        }
+        let place = |offset: usize| Place { width: empty.len() as u32, offset: offset as u32 };
+        let places = offsets.into_iter().map(|(fold, head)| (place(fold), place(head))).collect();
+        Self { kernels, places, empty }
+    }
+
+    /// Bytes for each cell.
+    pub fn width(&self) -> usize {
+        self.empty.len()
+    }
+
+    /// The result of one kernel for each of `cells`, as a roomy array.
+    pub fn finish(
+        &self,
+        at: usize,
+        sources: &[&States],
+        cells: &[CellRef],
+    ) -> Result<ArrayRef, Fault> {
+        let (kernel, (fold, head)) = (&self.kernels[at], self.places[at]);
+        let array = match (&kernel.keeper, &kernel.folder) {
+            (Some(keeper), _) => keeper.finish(sources, at, head, cells)?,
+            (None, Some(folder)) => folder.finish(sources, fold, cells, &kernel.outputs[0])?,
+            (None, None) => unreachable!("a kernel folds or keeps"),
+        };
+        Ok(kernel.outputs.iter().try_fold(array, |array, to| cast(&array, to))?)
+    }
+}
+
+#[derive(Clone)]
+pub struct States {
+    aggregates: Arc<Aggregates>,
+    pub(super) bytes: Vec<u8>,
+    /// One for each kernel, in use if it has a keeper.
+    pub(super) kept: Vec<Kept>,
+    scratch: Vec<u32>,
+}
+
+impl States {
+    pub fn new(aggregates: Arc<Aggregates>) -> Self {
+        let kept = vec![Kept::default(); aggregates.kernels.len()];
+        Self { aggregates, bytes: Vec::new(), kept, scratch: Vec::new() }
+    }
+
+    pub fn aggregates(&self) -> &Arc<Aggregates> {
+        &self.aggregates
+    }
+
+    /// The memory that kept values take.
+    pub fn kept_bytes(&self) -> usize {
+        self.kept.iter().map(|kept| kept.bytes).sum()
+    }
+
+    /// Adds empty cells until there are `cells`.
+    pub fn resize(&mut self, cells: usize) {
+        let (empty, start) = (&self.aggregates.empty, self.bytes.len());
+        let len = cells * empty.len();
+        if len <= start {
+            return;
+        }
+        self.bytes.reserve(len - start);
+        self.bytes.extend_from_slice(empty);
+        while self.bytes.len() < len {
+            let copied =
+                (self.bytes.len() - start).min(len - self.bytes.len()).min(256 * empty.len());
+            self.bytes.extend_from_within(start..start + copied);
+        }
+    }
+
+    /// Whether a row has changed this cell. Kept values count once they are [sealed](Self::seal).
+    pub fn is_occupied(&self, cell: u32) -> bool {
+        self.cell(cell) != self.aggregates.empty
+    }
+
+    fn cell(&self, cell: u32) -> &[u8] {
+        let width = self.aggregates.width();
+        &self.bytes[cell as usize * width..][..width]
+    }
+
+    /// `arguments` has an entry for each kernel.
+    pub fn update(&mut self, arguments: &[Arguments], rows: Rows) -> Result<(), Fault> {
+        let Self { aggregates, bytes, kept, scratch } = self;
+        for (at, (kernel, arguments)) in aggregates.kernels.iter().zip(arguments).enumerate() {
+            let rows =
+                arguments.counted.as_ref().map_or(rows, |counted| rows.only(counted, scratch));
+            let (fold, head) = aggregates.places[at];
+            if let Some(folder) = &kernel.folder {
+                folder.update(bytes, fold, arguments, rows).map_err(Fault::Duplicate)?;
+            }
+            if let Some(keeper) = kernel.keeper.as_ref().filter(|_| !rows.cells.is_empty()) {
+                keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends a series of updates. Every other use of the states comes after it.
+    pub fn seal(&mut self) -> Result<()> {
+        for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
+            if let Some(keeper) = &kernel.keeper {
+                keeper.seal(&mut self.kept[at], &mut self.bytes, self.aggregates.places[at].1)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets go of kept values that cannot matter, at a cost that earlier updates have paid for.
+    pub fn compact(&mut self) -> Result<()> {
+        for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
+            if let Some(keeper) = &kernel.keeper {
+                keeper.compact(
+                    &mut self.kept[at],
+                    &mut self.bytes,
+                    self.aggregates.places[at].1,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Merges each cell `from` of `source` into the cell `to` beside it.
+    pub fn merge(&mut self, source: &Self, from: &[u32], to: &[u32]) -> Result<(), Fault> {
+        let moves = Moves { source, from, to };
+        for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
+            let (fold, head) = self.aggregates.places[at];
+            if let Some(folder) = &kernel.folder {
+                folder.merge(&mut self.bytes, fold, moves).map_err(Fault::Duplicate)?;
+            }
+            if kernel.keeper.is_some() {
+                self.kept[at].merge(&mut self.bytes, head, moves, &source.kept[at]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Becomes `cells` cells. Each move takes so many consecutive cells from one place to another.
+    pub fn rearrange(&mut self, cells: usize, moves: impl Iterator<Item = (usize, usize, usize)>) {
+        let (old, width) = (std::mem::take(&mut self.bytes), self.aggregates.width());
+        self.resize(cells);
+        for (from, to, count) in moves {
+            self.bytes[to * width..][..count * width]
+                .copy_from_slice(&old[from * width..][..count * width]);
+        }
+    }
+
+    /// Makes the rows count as later than `rows` others.
+    pub fn renumber(&mut self, rows: u64) -> Result<()> {
+        for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
+            if let Some(folder) = &kernel.folder {
+                folder.renumber(&mut self.bytes, self.aggregates.places[at].0, rows);
+            }
+            if let Some(column) = kernel.keeper.as_ref().and_then(|keeper| keeper.row_numbers) {
+                self.kept[at].renumber(column, rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Some cells as arrays, which [`States::import`] reads.
+    pub fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let mut bytes = Vec::with_capacity(cells.len() * self.aggregates.width());
+        cells.iter().for_each(|&cell| bytes.extend_from_slice(self.cell(cell)));
+        let mut arrays: Vec<ArrayRef> = Vec::new();
+        for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
+            let Some(keeper) = &kernel.keeper else { continue };
+            let head = self.aggregates.places[at].1;
+            let lists = keeper.lists(&self.kept[at], &self.bytes, head, cells.iter().copied())?;
+            (0..cells.len() as u32)
+                .for_each(|cell| *head.get_mut(&mut bytes, cell) = Head::default());
+            arrays.push(Arc::new(UInt32Array::from(lists.starts)));
+            arrays.extend(lists.columns);
+        }
+        arrays.insert(0, Arc::new(UInt8Array::from(bytes)));
+        Ok(arrays)
+    }
+
+    pub fn import(
+        aggregates: Arc<Aggregates>,
+        next: &mut impl FnMut() -> Result<ArrayRef>,
+    ) -> Result<Self> {
+        let mut states = Self::new(aggregates.clone());
+        states.bytes = next()?.as_primitive::<UInt8Type>().values().to_vec();
+        for (at, kernel) in aggregates.kernels.iter().enumerate() {
+            let Some(keeper) = &kernel.keeper else { continue };
+            let starts = next()?.as_primitive::<UInt32Type>().values().to_vec();
+            let lists = Lists {
+                starts,
+                columns: keeper.no_rows.iter().map(|_| next()).collect::<Result<_>>()?,
+            };
+            states.kept[at].add(&mut states.bytes, aggregates.places[at].1, &lists, 0..);
+        }
+        Ok(states)
+    }
+}
