@@ -1,20 +1,64 @@
 //! The pivot operator.
+//!
+//! Both keys of a row become dense codes, and the row updates one cell, so a pivot costs rows plus
+//! cells. The state is fed batch by batch, merges, and rolls up; streams, live results, clusters,
+//! totals and top keys are all that one mechanism.
 
-use arrow::array::{ArrayRef, Float64Array, RecordBatch};
+mod assemble;
+mod choose;
+mod feeder;
+mod grid;
+mod input;
+mod morsel;
+mod order;
+mod program;
+mod reader;
+mod restore;
+mod shard;
+mod shares;
+mod sparse;
+mod store;
+mod transport;
+mod update;
+mod view;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::Schema;
+
+use self::choose::Chosen;
+use self::program::Program;
+pub use self::sparse::Sparse;
+use self::store::Store;
+use self::view::View;
+use crate::arrays::cast;
+use crate::keys::KeyTable;
+use crate::limits::Budget;
 use crate::spec::{Heading, PivotSpec, Plan};
 use crate::table::Source;
-use crate::{Limits, Result, Table};
+use crate::types::decoded_type;
+use crate::{Error, Limits, Result, Table};
 
 /// Pivots `input` in one pass.
 pub fn pivot(input: Source, spec: &PivotSpec, limits: Limits) -> Result<Table> {
-    let mut state = Pivot::new(spec.bind(input.schema())?, limits)?;
+    let mut state = Pivot::new(spec.bind_within(input.schema(), &limits)?, limits)?;
     state.update(input)?;
     state.result()
 }
 
 /// A pivot in progress. After a failed `update` or `merge`, every method returns an error.
-pub struct Pivot {}
+pub struct Pivot {
+    program: Program,
+    /// The listed or discovered pivot keys, by slot.
+    on: KeyTable,
+    store: Store,
+    rows: u64,
+    limits: Limits,
+    /// Why it may be half updated.
+    failure: Option<String>,
+}
 
 /// One column of cells, for a front end that chooses and names its own.
 pub struct CellColumn {
@@ -24,74 +68,100 @@ pub struct CellColumn {
     pub heading: Option<Heading>,
 }
 
-/// The cells of one measure that hold a value, as a compressed sparse row matrix.
-pub struct Sparse {
-    pub rows: Table,
-    pub columns: Vec<String>,
-    pub row_starts: Vec<i64>,
-    pub column_indices: Vec<i32>,
-    pub values: ArrayRef,
-}
-
-#[allow(dead_code)]
-type Unused = (Float64Array, RecordBatch);
-
 impl Pivot {
-    pub fn new(_plan: Plan, _limits: Limits) -> Result<Self> {
-        todo!()
+    pub fn new(plan: Plan, limits: Limits) -> Result<Self> {
+        let mut program = Program::new(plan)?;
+        let on = program.listed_keys()?;
+        let store = Store::new(&program, program.index().len(), &on, &Budget::new(limits.bytes))?;
+        Ok(Self { program, on, store, rows: 0, limits, failure: None })
     }
 
     pub fn plan(&self) -> &Plan {
-        todo!()
+        &self.program.plan
     }
 
     /// Rows read so far.
     pub fn rows(&self) -> u64 {
-        todo!()
+        self.rows
     }
 
     /// Reads all of `input`, which has the plan's column types. Tiny batches are gathered.
-    pub fn update(&mut self, _input: Source) -> Result<()> {
-        todo!()
+    pub fn update(&mut self, input: Source) -> Result<()> {
+        self.change(|pivot| match input {
+            Source::Table(table) => pivot.read_batches(table.batches),
+            Source::Stream(stream) => pivot.read_stream(stream),
+        })
     }
 
     /// Adds the state of a pivot with the same plan. Its rows count as later ones.
-    pub fn merge(&mut self, _other: &Self) -> Result<()> {
-        todo!()
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        other.check_usable()?;
+        self.change(|pivot| pivot.absorb(other.snapshot()?))
     }
 
     /// The keys of the result's columns, in their order (listed, sorted, first seen or by rank):
     /// an array for each `on` column, of its decoded type. `Heading::Key` points into these.
     pub fn keys(&self) -> Result<Vec<ArrayRef>> {
-        todo!()
+        self.keys_of(&Chosen::new(self)?)
     }
 
     /// The result, as the plan names it.
     pub fn result(&self) -> Result<Table> {
-        todo!()
+        let chosen = Chosen::new(self)?;
+        let headings = chosen.headings(self.plan());
+        if !self.plan().on.is_empty() {
+            self.limits.check_columns(headings.len().saturating_mul(self.plan().measures.len()))?;
+        }
+        let schema = self.plan().result_schema(&self.keys_of(&chosen)?, &headings)?;
+        let headings: Vec<_> = headings.into_iter().map(Some).collect();
+        let view = View::new(self, &chosen, &headings)?;
+        let (cells, _claim) = view.assemble()?;
+        view.to_table(schema, cells.into_iter().flatten())
     }
 
     /// The index columns, then just these columns of cells. Names are not checked.
-    pub fn arrange(&self, _columns: &[CellColumn]) -> Result<Table> {
-        todo!()
+    pub fn arrange(&self, columns: &[CellColumn]) -> Result<Table> {
+        let (mut headings, mut positions) = (Vec::new(), HashMap::new());
+        for CellColumn { heading, .. } in columns {
+            positions
+                .entry(*heading)
+                .or_insert_with(|| (headings.len(), headings.push(*heading)).0);
+        }
+        let chosen = Chosen::new(self)?;
+        let view = View::new(self, &chosen, &headings)?;
+        let (cells, _claim) = view.assemble()?;
+        let plan = self.plan();
+        let mut fields = plan.leading_fields();
+        fields.extend(columns.iter().map(|column| {
+            Arc::new(plan.cell_field(&plan.measures[column.measure], column.name.clone()))
+        }));
+        let arrays =
+            columns.iter().map(|column| cells[column.measure][positions[&column.heading]].clone());
+        view.to_table(Arc::new(Schema::new(fields)), arrays)
     }
 
-    /// For a plan with one numeric measure, and no fill or totals.
-    pub fn sparse(&self) -> Result<Sparse> {
-        todo!()
+    fn keys_of(&self, chosen: &Chosen) -> Result<Vec<ArrayRef>> {
+        if let Some(listing) = self.program.listing() {
+            return Ok(listing.keys.clone());
+        }
+        let keys = self.program.decode(self.program.on(), &chosen.plain_keys(&self.on)?)?;
+        keys.iter()
+            .zip(&self.plan().on)
+            .map(|(keys, on)| cast(keys, decoded_type(on.field.data_type())))
+            .collect()
     }
 
-    /// Splits the state by a hash of the index key that is the same in every process.
-    pub fn split(&self, _parts: usize) -> Result<Vec<Self>> {
-        todo!()
+    fn change(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.check_usable()?;
+        self.failure = Some("it was cut short".into());
+        let result = change(self);
+        self.failure = result.as_ref().err().map(Error::to_string);
+        result
     }
 
-    /// The occupied cells and their key values, for another process of the same version.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        todo!()
-    }
-
-    pub fn from_bytes(_plan: Plan, _limits: Limits, _bytes: &[u8]) -> Result<Self> {
-        todo!()
+    fn check_usable(&self) -> Result<()> {
+        self.failure.as_ref().map_or(Ok(()), |failure| {
+            Err(Error::Spec(format!("this pivot is unusable, since an update failed part of the way. Start a new one. The failure: {failure}")))
+        })
     }
 }

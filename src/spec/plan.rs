@@ -50,7 +50,7 @@ pub struct Listing {
 }
 
 /// What a column of cells stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Heading {
     /// A row of the listed or discovered keys.
     Key(usize),

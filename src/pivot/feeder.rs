@@ -1,0 +1,88 @@
+//! Feeds a morsel's rows to a grid, a block at a time.
+
+use std::ops::Range;
+
+use super::grid::Grid;
+use super::morsel::Morsel;
+use crate::aggregate::{Fault, Rows};
+use crate::keys::BLOCK;
+use crate::parallel;
+
+/// Room to work in.
+#[derive(Default)]
+pub struct Feeder {
+    picks: Vec<u32>,
+    rows: Vec<u32>,
+    slots: Vec<u32>,
+    cells: Vec<u32>,
+}
+
+impl Feeder {
+    /// `rows` has the grid's row for each of `range`, and `map` its slot for each code.
+    pub fn feed(
+        &mut self,
+        grid: &mut Grid,
+        morsel: &Morsel,
+        range: Range<usize>,
+        rows: &[u32],
+        map: Option<&[u32]>,
+    ) -> Result<(), Fault> {
+        for (block, rows) in parallel::ranges(range, BLOCK).zip(rows.chunks(BLOCK)) {
+            match (morsel.codes.get(block.clone()), morsel.listed) {
+                (None, _) => {}
+                (Some(codes), Some(listed)) => {
+                    self.pick_listed(codes, listed, block.start);
+                    self.slots.clear();
+                    self.slots.extend(self.picks.iter().map(|&row| morsel.codes[row as usize]));
+                    self.feed_picks(grid, morsel, rows, block.start)?;
+                }
+                (Some(mut codes), None) => {
+                    if let Some(map) = map {
+                        self.slots.clear();
+                        self.slots.extend(codes.iter().map(|&code| map[code as usize]));
+                        codes = &self.slots;
+                    }
+                    grid.locate(rows, codes, &mut self.cells)?;
+                    grid.states.update(
+                        &morsel.arguments,
+                        Rows { cells: &self.cells, start: block.start, picks: None },
+                    )?;
+                }
+            }
+            for (slot, passed) in &morsel.tests {
+                self.picks.clear();
+                let passed = passed.slice(block.start, block.len());
+                self.picks.extend(passed.set_indices_u32().map(|at| block.start as u32 + at));
+                self.slots.clear();
+                self.slots.resize(self.picks.len(), *slot);
+                self.feed_picks(grid, morsel, rows, block.start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pick_listed(&mut self, codes: &[u32], listed: u32, start: usize) {
+        self.picks.resize(codes.len(), 0);
+        let (picks, mut kept) = (self.picks.as_mut_slice(), 0);
+        for (&code, row) in codes.iter().zip(start as u32..) {
+            picks[kept] = row;
+            kept += usize::from(code < listed);
+        }
+        self.picks.truncate(kept);
+    }
+
+    /// `rows` are those of the block from `start`, and each pick has its slot.
+    fn feed_picks(
+        &mut self,
+        grid: &mut Grid,
+        morsel: &Morsel,
+        rows: &[u32],
+        start: usize,
+    ) -> Result<(), Fault> {
+        self.rows.clear();
+        self.rows.extend(self.picks.iter().map(|&row| rows[row as usize - start]));
+        grid.locate(&self.rows, &self.slots, &mut self.cells)?;
+        grid.states
+            .update(&morsel.arguments, Rows { cells: &self.cells, start, picks: Some(&self.picks) })
+    }
+}

@@ -1,0 +1,257 @@
+//! The states of a grid of cells: all of them while enough are occupied, else just those.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::Result;
+use crate::aggregate::{Aggregates, Fault, States};
+use crate::keys::{BLOCK, Groups, Pairs};
+use crate::limits::{Budget, Claim};
+
+/// In a map of slots: a slot that goes nowhere.
+pub const NO_SLOT: u32 = u32::MAX;
+
+/// A grid stays dense with up to this many cells for each occupied one.
+const MAX_EMPTINESS: usize = 8;
+const ALWAYS_DENSE: usize = 1 << 12;
+
+pub struct Grid {
+    pub states: States,
+    layout: Layout,
+    rows: usize,
+    slots: usize,
+    /// The size at which the occupied cells were last counted.
+    counted_at: usize,
+    claim: Claim,
+}
+
+#[derive(Clone)]
+enum Layout {
+    /// A cell is `row * stride + slot`.
+    Dense { stride: usize },
+    /// A cell is the code of its row and slot.
+    Sparse { pairs: Box<Pairs>, by_row: OnceLock<Groups> },
+}
+
+impl Grid {
+    pub fn new(aggregates: Arc<Aggregates>, budget: &Budget) -> Self {
+        let (states, layout) = (States::new(aggregates), Layout::Dense { stride: 0 });
+        Self { states, layout, rows: 0, slots: 0, counted_at: 0, claim: budget.empty_claim() }
+    }
+
+    /// A grid whose cell `i` is at `rows[i]` and `slots[i]`, each place being there once.
+    pub fn from_cells(
+        states: States,
+        rows: &[u32],
+        slots: &[u32],
+        shape: (usize, usize),
+        budget: &Budget,
+    ) -> Result<Self> {
+        let mut grid = Self::new(states.aggregates().clone(), budget);
+        (grid.states, grid.rows, grid.slots) = (states, shape.0, shape.1);
+        grid.layout = Layout::sparse(rows, slots, shape);
+        grid.settle_claim()?;
+        Ok(grid)
+    }
+
+    pub fn copy(&self, budget: &Budget) -> Result<Self> {
+        let claim =
+            budget.claim(self.bytes(self.cells()), || "a copy of the pivot's state".into())?;
+        Ok(Self { states: self.states.clone(), layout: self.layout.clone(), claim, ..*self })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// How many cells have a state.
+    pub fn cells(&self) -> usize {
+        match &self.layout {
+            Layout::Dense { stride } => self.rows * stride,
+            Layout::Sparse { pairs, .. } => pairs.count(),
+        }
+    }
+
+    /// The distance between the rows of a dense grid.
+    pub fn stride(&self) -> Option<usize> {
+        if let Layout::Dense { stride } = self.layout { Some(stride) } else { None }
+    }
+
+    /// Grows to this shape, before up to `incoming` more cells are fed.
+    pub fn reserve(&mut self, rows: usize, slots: usize, incoming: usize) -> Result<()> {
+        let size = rows.saturating_mul(slots);
+        let addressable = size < u32::MAX as usize / 2;
+        let suits = |occupied: usize, emptiness| {
+            addressable && size <= ALWAYS_DENSE + emptiness * (occupied + incoming)
+        };
+        match &mut self.layout {
+            Layout::Sparse { pairs, .. } if suits(pairs.count(), 2) => {
+                self.make_dense(rows, slots)?
+            }
+            Layout::Sparse { by_row, .. } => *by_row = OnceLock::new(),
+            // Counting only when the size has doubled keeps it cheap.
+            Layout::Dense { .. }
+                if suits(0, MAX_EMPTINESS) || (addressable && size <= 2 * self.counted_at) =>
+            {
+                self.grow_dense(rows, slots)?;
+            }
+            Layout::Dense { .. } => {
+                self.states.seal()?;
+                let occupied =
+                    (0..self.cells() as u32).filter(|&cell| self.states.is_occupied(cell));
+                let occupied: Vec<u32> = occupied.collect();
+                self.counted_at = size;
+                if suits(occupied.len(), MAX_EMPTINESS) {
+                    self.grow_dense(rows, slots)?
+                } else {
+                    self.make_sparse(&occupied)
+                }
+            }
+        }
+        (self.rows, self.slots) = (rows, slots);
+        Ok(())
+    }
+
+    fn grow_dense(&mut self, rows: usize, slots: usize) -> Result<()> {
+        let old = self.stride().unwrap_or_default();
+        // Spare slots make room for keys that are still being discovered.
+        let stride = if slots > old { slots.max(old + old / 4) } else { old };
+        self.claim(rows * stride, slots)?;
+        if stride == old || self.rows == 0 {
+            self.states.resize(rows * stride);
+        } else {
+            self.states.seal()?;
+            self.states
+                .rearrange(rows * stride, (0..self.rows).map(|row| (row * old, row * stride, old)));
+        }
+        self.layout = Layout::Dense { stride };
+        Ok(())
+    }
+
+    fn make_dense(&mut self, rows: usize, slots: usize) -> Result<()> {
+        self.claim(rows * slots, slots)?;
+        self.states.seal()?;
+        if let Layout::Sparse { pairs, .. } =
+            std::mem::replace(&mut self.layout, Layout::Dense { stride: slots })
+        {
+            let moves = pairs
+                .iter()
+                .enumerate()
+                .map(|(cell, (row, slot))| (cell, row as usize * slots + slot as usize, 1));
+            self.states.rearrange(rows * slots, moves);
+        }
+        Ok(())
+    }
+
+    fn make_sparse(&mut self, occupied: &[u32]) {
+        let (rows, slots): (Vec<_>, Vec<_>) = occupied.iter().map(|&cell| self.place(cell)).unzip();
+        self.states.rearrange(
+            occupied.len(),
+            occupied.iter().enumerate().map(|(to, &from)| (from as usize, to, 1)),
+        );
+        self.layout = Layout::sparse(&rows, &slots, (self.rows, self.slots));
+    }
+
+    /// Writes the cell of each row and slot, which are within the reserved shape.
+    pub fn locate(&mut self, rows: &[u32], slots: &[u32], cells: &mut Vec<u32>) -> Result<()> {
+        cells.clear();
+        match &mut self.layout {
+            Layout::Dense { stride } => {
+                let stride = *stride as u32;
+                cells.extend(rows.iter().zip(slots).map(|(row, slot)| row * stride + slot));
+            }
+            Layout::Sparse { pairs, .. } => {
+                cells.resize(rows.len(), 0);
+                pairs.encode(rows, slots, (self.rows, self.slots), cells);
+                self.settle_claim()?;
+                self.states.resize(self.cells());
+            }
+        }
+        Ok(())
+    }
+
+    /// The row and slot of a cell.
+    pub fn place(&self, cell: u32) -> (u32, u32) {
+        match &self.layout {
+            Layout::Dense { stride } => (cell / *stride as u32, cell % *stride as u32),
+            Layout::Sparse { pairs, .. } => pairs.get(cell as usize),
+        }
+    }
+
+    /// Calls `each` with the slot and cell of a row's cells, among which are all its occupied ones.
+    #[inline(always)]
+    pub fn each_in_row(&self, row: u32, mut each: impl FnMut(u32, u32)) {
+        match &self.layout {
+            Layout::Dense { stride } => {
+                (0..self.slots as u32).for_each(|slot| each(slot, row * *stride as u32 + slot))
+            }
+            Layout::Sparse { pairs, by_row } => {
+                let by_row =
+                    by_row.get_or_init(|| Groups::new(pairs.iter().map(|pair| pair.0), self.rows));
+                by_row
+                    .get(row as usize)
+                    .iter()
+                    .for_each(|&cell| each(pairs.get(cell as usize).1, cell));
+            }
+        }
+    }
+
+    /// Merges each pair's first row, of `source`, into its second. `slots` maps the source's slots.
+    pub fn absorb(
+        &mut self,
+        source: &Self,
+        rows: impl Iterator<Item = (u32, u32)>,
+        slots: &[u32],
+    ) -> Result<(), Fault> {
+        self.states.seal()?;
+        let (mut from, mut to_rows, mut to_slots, mut to) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let takes_empty_cells = self.stride().is_some();
+        let whole_rows = source.stride().filter(|_| takes_empty_cells && !slots.contains(&NO_SLOT));
+        let mut rows = rows.peekable();
+        while let Some((from_row, to_row)) = rows.next() {
+            if let Some(stride) = whole_rows {
+                let first = from_row * stride as u32;
+                from.extend(first..first + source.slots as u32);
+                to_slots.extend_from_slice(&slots[..source.slots]);
+            } else {
+                source.each_in_row(from_row, |slot, cell| {
+                    if slots[slot as usize] != NO_SLOT
+                        && (takes_empty_cells || source.states.is_occupied(cell))
+                    {
+                        from.push(cell);
+                        to_slots.push(slots[slot as usize]);
+                    }
+                });
+            }
+            to_rows.resize(from.len(), to_row);
+            if from.len() >= BLOCK || rows.peek().is_none() {
+                self.locate(&to_rows, &to_slots, &mut to)?;
+                self.states.merge(&source.states, &from, &to)?;
+                [&mut from, &mut to_rows, &mut to_slots].into_iter().for_each(Vec::clear);
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings the claim up to date with the values that are kept.
+    pub fn settle_claim(&mut self) -> Result<()> {
+        self.claim(self.cells(), self.slots)
+    }
+
+    fn claim(&mut self, cells: usize, slots: usize) -> Result<()> {
+        self.claim.resize(self.bytes(cells), || format!("the state of a pivot with {slots} keys"))
+    }
+
+    fn bytes(&self, cells: usize) -> usize {
+        let address = if self.stride().is_some() { 0 } else { 16 };
+        cells * (self.states.aggregates().width() + address) + self.states.kept_bytes()
+    }
+}
+
+impl Layout {
+    fn sparse(rows: &[u32], slots: &[u32], shape: (usize, usize)) -> Self {
+        let mut pairs = Box::<Pairs>::default();
+        pairs.encode(rows, slots, shape, &mut vec![0; rows.len()]);
+        Self::Sparse { pairs, by_row: OnceLock::new() }
+    }
+}

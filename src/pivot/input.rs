@@ -1,0 +1,86 @@
+//! The input's batches, seen as one range of rows that any thread can read.
+
+use std::ops::Range;
+
+use arrow::array::{ArrayRef, RecordBatch};
+
+use super::program::Program;
+use crate::Result;
+use crate::keys::{Reading, concat_plain};
+
+pub struct Input {
+    chunks: Vec<Chunk>,
+    /// The rows of earlier inputs.
+    pub first_row: u64,
+    pub rows: usize,
+}
+
+struct Chunk {
+    batch: RecordBatch,
+    start: usize,
+    /// One for each of the program's keys.
+    readings: Vec<Option<Reading>>,
+}
+
+impl Input {
+    /// Has the program learn the batches' dictionaries, in order.
+    pub fn new(program: &mut Program, batches: Vec<RecordBatch>, first_row: u64) -> Result<Self> {
+        let (mut chunks, mut rows) = (Vec::with_capacity(batches.len()), 0);
+        for batch in batches {
+            crate::interrupt::check()?;
+            let readings = (program.keys.iter().zip(&mut program.codecs))
+                .map(|(key, codec)| match codec.categories() {
+                    Some(_) => codec.learn(&key.evaluate(&batch)?),
+                    None => Ok(None),
+                })
+                .collect::<Result<_>>()?;
+            let start = rows;
+            rows += batch.num_rows();
+            chunks.extend((rows > start).then_some(Chunk { batch, start, readings }));
+        }
+        Ok(Self { chunks, first_row, rows })
+    }
+
+    /// The first rows of `rows`: as many as `size` allows, from as few batches as it allows.
+    pub fn window(&self, rows: Range<usize>, size: Range<usize>) -> Window<'_> {
+        let first = self.chunks.partition_point(|chunk| chunk.start <= rows.start) - 1;
+        let (limit, mut end) = (rows.end.min(rows.start + size.end), rows.start);
+        let mut slices = Vec::new();
+        for chunk in &self.chunks[first..] {
+            if end >= limit.min(rows.start + size.start) {
+                break;
+            }
+            let rows = end - chunk.start..chunk.batch.num_rows().min(limit - chunk.start);
+            end += rows.len();
+            slices.push((chunk, chunk.batch.slice(rows.start, rows.len()), rows));
+        }
+        Window { slices, first_row: self.first_row + rows.start as u64, rows: end - rows.start }
+    }
+}
+
+/// Consecutive rows of the input.
+pub struct Window<'a> {
+    slices: Vec<(&'a Chunk, RecordBatch, Range<usize>)>,
+    pub first_row: u64,
+    pub rows: usize,
+}
+
+impl Window<'_> {
+    /// What `read` makes of each batch, as one array.
+    pub fn column(&self, read: impl Fn(&RecordBatch) -> Result<ArrayRef>) -> Result<ArrayRef> {
+        concat_plain(self.slices.iter().map(|(_, batch, _)| read(batch)).collect::<Result<_>>()?)
+    }
+
+    /// The plain array of one of the program's keys.
+    pub fn key(&self, program: &Program, key: usize) -> Result<ArrayRef> {
+        let plain = self.slices.iter().map(|(chunk, batch, rows)| match &chunk.readings[key] {
+            Some(reading) => reading.encode(rows.clone()),
+            None => program.codecs[key].encode_values(&program.keys[key].evaluate(batch)?),
+        });
+        concat_plain(plain.collect::<Result<_>>()?)
+    }
+
+    pub fn keys(&self, program: &Program, keys: Range<usize>) -> Result<Vec<ArrayRef>> {
+        keys.map(|key| self.key(program, key)).collect()
+    }
+}

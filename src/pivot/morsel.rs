@@ -1,0 +1,165 @@
+//! Some thousands of rows, ready to feed cells: their index keys, their slots and their values.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, UInt32Array, UInt64Array};
+use arrow::buffer::BooleanBuffer;
+
+use super::input::Window;
+use super::program::{ListedSlots, Operand, Program};
+use crate::aggregate::{Arguments, Shape};
+use crate::arrays::bytes_of;
+use crate::keys::{KeyTable, take_plain};
+use crate::spec::{Listing, Unlisted};
+use crate::{Error, Result};
+
+/// The most rows in a morsel, so that a row's place in it fits 16 bits.
+pub const MAX_ROWS: usize = 1 << 16;
+
+pub struct Morsel {
+    pub rows: usize,
+    first_row: u64,
+    /// Where each row was, once rows are reordered or dropped.
+    origins: Option<Vec<u16>>,
+    pub index: Vec<ArrayRef>,
+    /// The code of each row's pivot key; empty if all columns are predicates.
+    pub codes: Vec<u32>,
+    /// How many keys are listed, if some rows have a code past those.
+    pub listed: Option<u32>,
+    /// Slots that are fed by a test, with the rows that pass it.
+    pub tests: Vec<(u32, BooleanBuffer)>,
+    operands: Vec<ArrayRef>,
+    /// One for each call.
+    pub arguments: Vec<Arguments>,
+}
+
+impl Morsel {
+    /// Reads a window, adding its pivot keys to `on`.
+    pub fn read(program: &Program, window: &Window, on: &mut KeyTable) -> Result<Self> {
+        let operand = |operand: &Operand| match operand {
+            Operand::Values(expr, shape) => {
+                window.column(|batch| shape.apply(&expr.evaluate(batch)?))
+            }
+            Operand::Rank(key) => window.key(program, *key),
+            Operand::RowNumber => {
+                let numbers = window.first_row..window.first_row + window.rows as u64;
+                Ok(Arc::new(UInt64Array::from_iter_values(numbers)) as ArrayRef)
+            }
+        };
+        let operands: Vec<_> = program.operands.iter().map(operand).collect::<Result<_>>()?;
+        let slots = program.listed_slots();
+        let codes = match slots {
+            Some(ListedSlots { keys: 0, .. }) => Vec::new(),
+            _ => on.codes(&window.keys(program, program.on())?, 0..window.rows),
+        };
+        let morsel = Self {
+            rows: window.rows,
+            first_row: window.first_row,
+            origins: None,
+            index: window.keys(program, program.index())?,
+            codes,
+            listed: slots.map(|slots| slots.keys).filter(|&keys| on.count() > keys as usize),
+            tests: Vec::new(),
+            arguments: arguments(program, &operands),
+            operands,
+        };
+        match program.listing().zip(slots) {
+            Some((listing, slots)) => morsel.match_listing(program, window, listing, slots),
+            None => Ok(morsel),
+        }
+    }
+
+    fn match_listing(
+        mut self,
+        program: &Program,
+        window: &Window,
+        listing: &Listing,
+        slots: ListedSlots,
+    ) -> Result<Self> {
+        for (predicate, slot) in listing.predicates.iter().zip(slots.keys..) {
+            let test =
+                window.column(|batch| Shape::Condition.apply(&predicate.evaluate(batch)?))?;
+            let passed = test.as_boolean().clone().into_parts().1.map(|nulls| nulls.into_inner());
+            self.tests.push((slot, passed.unwrap_or_else(|| BooleanBuffer::new_set(self.rows))));
+        }
+        if listing.unlisted == Unlisted::Ignore && slots.total.is_none() {
+            return Ok(self);
+        }
+        let is_listed = |row| self.codes.get(row).is_some_and(|&code| code < slots.keys);
+        let by_key = BooleanBuffer::collect_bool(self.rows, is_listed);
+        let matched = self.tests.iter().fold(by_key, |matched, (_, passed)| &matched | passed);
+        let unmatched = !&matched;
+        let counted = if slots.other.is_some() { &matched | &unmatched } else { matched.clone() };
+        self.tests.extend(slots.total.map(|slot| (slot, counted)));
+        match (listing.unlisted, unmatched.set_indices().next()) {
+            (Unlisted::Error, Some(row)) => Err(unlisted(program, window, row)?),
+            (Unlisted::Drop, Some(_)) => self.select(program, matched.set_indices_u32().collect()),
+            _ => {
+                self.tests.extend(slots.other.map(|slot| (slot, unmatched.clone())));
+                Ok(self)
+            }
+        }
+    }
+
+    /// The morsel of just these rows, in this order.
+    pub fn select(&self, program: &Program, rows: Vec<u32>) -> Result<Self> {
+        let origins = match &self.origins {
+            Some(origins) => rows.iter().map(|&row| origins[row as usize]).collect(),
+            None => rows.iter().map(|&row| row as u16).collect(),
+        };
+        let codes = match self.codes.as_slice() {
+            [] => Vec::new(),
+            codes => rows.iter().map(|&row| codes[row as usize]).collect(),
+        };
+        let pick = |passed: &BooleanBuffer| {
+            BooleanBuffer::collect_bool(rows.len(), |at| passed.value(rows[at] as usize))
+        };
+        let tests = self.tests.iter().map(|(slot, passed)| (*slot, pick(passed))).collect();
+        let rows = UInt32Array::from(rows);
+        let take = |arrays: &[ArrayRef]| {
+            arrays.iter().map(|array| take_plain(array, &rows)).collect::<Result<Vec<_>>>()
+        };
+        let operands = take(&self.operands)?;
+        Ok(Self {
+            rows: rows.len(),
+            origins: Some(origins),
+            index: take(&self.index)?,
+            codes,
+            tests,
+            arguments: arguments(program, &operands),
+            operands,
+            ..*self
+        })
+    }
+
+    /// The number of a row in the whole input.
+    pub fn row_number(&self, row: usize) -> u64 {
+        self.first_row + self.origins.as_ref().map_or(row as u64, |origins| origins[row].into())
+    }
+
+    pub fn bytes(&self) -> usize {
+        6 * self.rows
+            + self.index.iter().chain(&self.operands).map(|array| bytes_of(array)).sum::<usize>()
+    }
+}
+
+fn arguments(program: &Program, operands: &[ArrayRef]) -> Vec<Arguments> {
+    let of_call = |call: &super::program::Call| {
+        let arrays = call.operands.iter().map(|&at| operands[at].clone()).collect();
+        Arguments::new(arrays, call.required.iter().map(|&at| &operands[at]))
+    };
+    program.calls.iter().map(of_call).collect()
+}
+
+fn unlisted(program: &Program, window: &Window, row: usize) -> Result<Error> {
+    let mut key = program.key_table(program.on());
+    key.codes(&window.keys(program, program.on())?, row..row + 1);
+    let row = match program.show(program.on(), &key.keys()?, 0)? {
+        key if key.is_empty() => format!("row {} of the input", window.first_row + row as u64),
+        key => format!("a row with {key}"),
+    };
+    Ok(Error::UnlistedValue(format!(
+        "{row} matches none of the listed columns. Add it to on_columns, or say what becomes of \
+         such rows with unlisted=\"other\", \"ignore\" or \"drop\""
+    )))
+}

@@ -1,0 +1,160 @@
+//! Finds cells by their row and column in the result, and evaluates measures in them.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, NullArray};
+use arrow::datatypes::{Field, Schema};
+
+use super::Pivot;
+use super::grid::NO_SLOT;
+use super::order::RowRef;
+use super::shard::Shard;
+use crate::aggregate::{CellRef, Fault, States};
+use crate::arrays::{cast, roomy};
+use crate::expr::Bound;
+use crate::{Error, Result, table};
+
+/// Where a column's cells are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spot {
+    Slot(u32),
+    /// In a grid that is rolled up from the slots.
+    Rolled(usize),
+    Nowhere,
+}
+
+/// Some columns, with no slot twice.
+pub struct Spots {
+    pub spots: Vec<Spot>,
+    /// The position in `spots` of each slot.
+    pub positions: Vec<u32>,
+}
+
+pub struct Reader<'a> {
+    pub pivot: &'a Pivot,
+    pub shards: Vec<&'a Shard>,
+    /// The empty cell, then the shards, then each rolled-up column of the shards.
+    pub states: Vec<&'a States>,
+}
+
+/// Some cells, with the calls that were finished for them so far.
+pub struct Cells {
+    pub refs: Vec<CellRef>,
+    finished: Vec<Option<ArrayRef>>,
+}
+
+impl Cells {
+    pub fn new(refs: Vec<CellRef>) -> Self {
+        Self { refs, finished: Vec::new() }
+    }
+}
+
+impl Reader<'_> {
+    /// The cells of `rows`, column by column.
+    pub fn locate(&self, rows: &[RowRef], columns: &Spots) -> Vec<CellRef> {
+        // Each row's first cell, and a mask that keeps the rows of sparse grids on the empty cell.
+        let first_cell = |&(shard, row): &RowRef| match self.shards[shard as usize].grid.stride() {
+            Some(stride) => (CellRef { source: shard + 1, cell: row * stride as u32 }, u32::MAX),
+            None => (CellRef::default(), 0),
+        };
+        let firsts: Vec<_> = rows.iter().map(first_cell).collect();
+        let mut cells = Vec::with_capacity(rows.len() * columns.spots.len());
+        for spot in &columns.spots {
+            match *spot {
+                Spot::Slot(slot) => {
+                    cells.extend(firsts.iter().map(|&(first, mask)| CellRef {
+                        cell: first.cell + (slot & mask),
+                        ..first
+                    }))
+                }
+                Spot::Rolled(column) => {
+                    cells.extend(rows.iter().map(|&row| self.rolled_cell(column, row)))
+                }
+                Spot::Nowhere => cells.resize(cells.len() + rows.len(), CellRef::default()),
+            }
+        }
+        for (at, &row) in rows.iter().enumerate().filter(|(at, _)| firsts[*at].1 == 0) {
+            self.each_in_row(row, columns, |position, cell| {
+                cells[position as usize * rows.len() + at] = cell
+            });
+        }
+        cells
+    }
+
+    /// Calls `each` with the position and cell of a row's slots, or at least of the occupied ones.
+    pub fn each_in_row(
+        &self,
+        (shard, row): RowRef,
+        columns: &Spots,
+        mut each: impl FnMut(u32, CellRef),
+    ) {
+        self.shards[shard as usize].grid.each_in_row(row, |slot, cell| {
+            match columns.positions[slot as usize] {
+                NO_SLOT => {}
+                position => each(position, CellRef { source: shard + 1, cell }),
+            }
+        });
+    }
+
+    pub fn rolled_cell(&self, column: usize, (shard, row): RowRef) -> CellRef {
+        CellRef { source: ((column + 1) * self.shards.len()) as u32 + shard + 1, cell: row }
+    }
+
+    pub fn is_occupied(&self, cell: CellRef) -> bool {
+        self.states[cell.source as usize].is_occupied(cell.cell)
+    }
+
+    /// The value in each cell of an expression over the calls, as a roomy array.
+    pub fn evaluate(&self, expr: &Bound, cells: &mut Cells) -> Result<ArrayRef> {
+        if let Some(call) = expr.as_column() {
+            return self.finish(call, cells);
+        }
+        let kernels = &self.pivot.program.aggregates.kernels;
+        let unused: ArrayRef = Arc::new(NullArray::new(cells.refs.len()));
+        let mut calls = vec![unused; kernels.len()];
+        for call in expr.columns() {
+            calls[call] = cast(&self.finish(call, cells)?, kernels[call].result.data_type())?;
+        }
+        let fields: Vec<_> =
+            calls.iter().map(|call| Field::new("", call.data_type().clone(), true)).collect();
+        roomy(&expr.evaluate(&table::batch(
+            Arc::new(Schema::new(fields)),
+            calls,
+            cells.refs.len(),
+        )?)?)
+    }
+
+    fn finish(&self, call: usize, cells: &mut Cells) -> Result<ArrayRef> {
+        cells.finished.resize(cells.finished.len().max(call + 1), None);
+        if let Some(array) = &cells.finished[call] {
+            return Ok(array.clone());
+        }
+        match self.pivot.program.aggregates.finish(call, &self.states, &cells.refs) {
+            Ok(array) => Ok(cells.finished[call].insert(array).clone()),
+            Err(Fault::Overflow(at)) => Err(self.overflow(call, cells.refs[at])?),
+            Err(fault) => Err(fault.into_error()),
+        }
+    }
+
+    fn overflow(&self, call: usize, CellRef { source, cell }: CellRef) -> Result<Error> {
+        let Pivot { program, on, .. } = self.pivot;
+        let (source, shards) = (source as usize - 1, self.shards.len());
+        let shard = self.shards[source % shards];
+        let keys = shard.keys.keys()?;
+        let place = if source < shards {
+            let (row, slot) = shard.grid.place(cell);
+            program.show_cell(&keys, row as usize, on, slot)?
+        } else {
+            format!(
+                "a total of several columns ({})",
+                program.show(0..keys.len(), &keys, cell as usize)?
+            )
+        };
+        let result = &program.aggregates.kernels[call].result;
+        Ok(Error::Precision(format!(
+            "the sum of \"{}\" in {place} does not fit {}. Cast the values to a wider decimal or to a float first",
+            result.name(),
+            result.data_type().to_string().to_lowercase()
+        )))
+    }
+}

@@ -1,0 +1,167 @@
+//! Some index keys with their cells: the unit that one thread works on.
+
+use std::ops::Range;
+
+use arrow::array::{ArrayRef, UInt32Array};
+
+use super::feeder::Feeder;
+use super::grid::Grid;
+use super::morsel::Morsel;
+use super::program::{Program, duplicate_cell};
+use crate::aggregate::Fault;
+use crate::keys::{Groups, KeyTable, sort_by_bucket, take_plain};
+use crate::limits::{Budget, Claim};
+use crate::{Error, Result, interrupt};
+
+pub struct Shard {
+    pub keys: KeyTable,
+    /// For each key, the number of its first row in the input.
+    pub first_rows: Vec<u64>,
+    pub grid: Grid,
+    keys_claim: Claim,
+}
+
+/// What a shard is fed. `slots` maps the codes or slots of the source to ours.
+#[derive(Clone)]
+pub enum Part<'a> {
+    Rows { morsel: &'a Morsel, rows: Range<usize>, slots: Option<&'a [u32]> },
+    Cells { donor: &'a Donor, grid: &'a Grid, rows: Range<usize>, slots: &'a [u32] },
+}
+
+/// The keys of a grid that is to be merged into others, sorted by bucket.
+pub struct Donor {
+    keys: Vec<ArrayRef>,
+    first_rows: Vec<u64>,
+    pub buckets: Groups,
+}
+
+impl Donor {
+    /// `keys` has a row for each of `first_rows`, and may have the same key several times.
+    pub fn new(keys: &[ArrayRef], first_rows: &[u64]) -> Result<Self> {
+        let buckets = sort_by_bucket(keys, first_rows.len());
+        Self::of_groups(keys, first_rows, buckets)
+    }
+
+    pub fn of_groups(keys: &[ArrayRef], first_rows: &[u64], buckets: Groups) -> Result<Self> {
+        let order = UInt32Array::from(buckets.rows.clone());
+        let keys = keys.iter().map(|key| take_plain(key, &order)).collect::<Result<_>>()?;
+        Ok(Self {
+            keys,
+            first_rows: buckets.rows.iter().map(|&row| first_rows[row as usize]).collect(),
+            buckets,
+        })
+    }
+}
+
+impl Part<'_> {
+    fn rows(&self) -> Range<usize> {
+        let (Self::Rows { rows, .. } | Self::Cells { rows, .. }) = self;
+        rows.clone()
+    }
+
+    /// About how many cells it feeds.
+    pub fn cells(&self) -> usize {
+        match self {
+            Self::Rows { morsel, rows, .. } => rows.len() * (1 + morsel.tests.len()),
+            // Empty cells in a dense grid would make this one dense too, and so on without end.
+            Self::Cells { grid, rows, .. } => {
+                rows.len() * grid.cells() / grid.rows().max(1) / grid.stride().map_or(1, |_| 4)
+            }
+        }
+    }
+}
+
+impl Shard {
+    /// A shard for the first `columns` columns of the index.
+    pub fn new(program: &Program, columns: usize, budget: &Budget) -> Self {
+        let keys = program.key_table(0..columns);
+        let grid = Grid::new(program.aggregates.clone(), budget);
+        Self { first_rows: vec![0; keys.count()], keys, grid, keys_claim: budget.empty_claim() }
+    }
+
+    /// Takes in `parts`, which are in input order. `on` has the pivot keys of our slots.
+    pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
+        self.grid.states.compact()?;
+        // With all the keys known first, the grid grows once.
+        let rows = self.find_rows(parts)?;
+        self.feed(parts, &rows, parts.iter().map(Part::cells).sum(), program, on)?;
+        self.seal()
+    }
+
+    /// The row of each key of `parts`, new ones being added.
+    pub fn find_rows(&mut self, parts: &[Part]) -> Result<Vec<u32>> {
+        let mut all = vec![0; parts.iter().map(|part| part.rows().len()).sum()];
+        let mut rest = all.as_mut_slice();
+        for part in parts {
+            interrupt::check()?;
+            let Range { start, end } = part.rows();
+            let rows;
+            (rows, rest) = rest.split_at_mut(end - start);
+            match part {
+                Part::Rows { morsel, .. } => {
+                    self.keys.encode(&morsel.index, start, rows);
+                    self.note_first_rows(rows, |at| morsel.row_number(start + at));
+                }
+                Part::Cells { donor, .. } => {
+                    self.keys.encode(&donor.keys, start, rows);
+                    self.note_first_rows(rows, |at| donor.first_rows[start + at]);
+                }
+            }
+        }
+        let bytes = self.keys.bytes() + size_of_val(self.first_rows.as_slice());
+        self.keys_claim.resize(bytes, || "the pivot's index".into())?;
+        Ok(all)
+    }
+
+    fn note_first_rows(&mut self, rows: &[u32], number: impl Fn(usize) -> u64) {
+        let mut next = self.first_rows.len();
+        self.first_rows.resize(self.keys.count(), 0);
+        // A new key has the next code. Writing for every row leaves no branch to mispredict.
+        for (at, &row) in rows.iter().enumerate() {
+            let Some(first_row) = self.first_rows.get_mut(next) else { break };
+            *first_row = number(at);
+            next += usize::from(row as usize == next);
+        }
+    }
+
+    /// Feeds `parts` to the `rows` that were found for them, as the first of `incoming` cells.
+    pub fn feed(
+        &mut self,
+        parts: &[Part],
+        mut rows: &[u32],
+        incoming: usize,
+        program: &Program,
+        on: &KeyTable,
+    ) -> Result<()> {
+        self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
+        let mut feeder = Feeder::default();
+        for part in parts {
+            interrupt::check()?;
+            let ours;
+            (ours, rows) = rows.split_at(part.rows().len());
+            let fed = match part {
+                Part::Rows { morsel, rows, slots } => {
+                    feeder.feed(&mut self.grid, morsel, rows.clone(), ours, *slots)
+                }
+                Part::Cells { donor, grid, rows, slots } => {
+                    let theirs = donor.buckets.rows[rows.clone()].iter().copied();
+                    self.grid.absorb(grid, theirs.zip(ours.iter().copied()), slots)
+                }
+            };
+            fed.or_else(|fault| Err(self.explain(fault, program, on)?))?;
+        }
+        self.grid.settle_claim()
+    }
+
+    /// Ends a series of feeds.
+    pub fn seal(&mut self) -> Result<()> {
+        self.grid.states.seal()?;
+        self.grid.settle_claim()
+    }
+
+    fn explain(&self, fault: Fault, program: &Program, on: &KeyTable) -> Result<Error> {
+        let Fault::Duplicate(cell) = fault else { return Ok(fault.into_error()) };
+        let (row, slot) = self.grid.place(cell);
+        Ok(duplicate_cell(&program.show_cell(&self.keys.keys()?, row as usize, on, slot)?))
+    }
+}

@@ -1,0 +1,132 @@
+//! The occupied cells as a sparse matrix, with no dense grid on the way.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::{filter, is_not_null};
+use arrow::datatypes::{DataType, Float64Type, Schema};
+
+use super::Pivot;
+use super::choose::Chosen;
+use super::order::RowRef;
+use super::reader::{Cells, Reader, Spot};
+use super::shares::Shares;
+use super::view::View;
+use crate::aggregate::CellRef;
+use crate::arrays::cast;
+use crate::keys::concat_plain;
+use crate::spec::Measure;
+use crate::{Error, Result, Table, parallel};
+
+/// The cells of one measure that hold a value, as a compressed sparse row matrix.
+pub struct Sparse {
+    pub rows: Table,
+    pub columns: Vec<String>,
+    pub row_starts: Vec<i64>,
+    pub column_indices: Vec<i32>,
+    pub values: ArrayRef,
+}
+
+/// The entries of some rows.
+struct Entries {
+    counts: Vec<u32>,
+    columns: Vec<i32>,
+    values: ArrayRef,
+}
+
+impl Pivot {
+    /// For a plan with one numeric measure, and no fill or totals.
+    pub fn sparse(&self) -> Result<Sparse> {
+        let plan = self.plan();
+        plan.check_sparse()?;
+        let chosen = Chosen::new(self)?;
+        let headings = chosen.headings(plan);
+        let columns = plan.cell_names(&self.keys_of(&chosen)?, &headings)?;
+        let view = View::new(self, &chosen, &headings.into_iter().map(Some).collect::<Vec<_>>())?;
+        let (reader, measure) = (view.reader(), &plan.measures[0]);
+        check_empty_cell(&reader, measure)?;
+        let shares = Shares::new(&view, &reader, &measure.expr)?;
+
+        let cells = self.store.cells();
+        let _claim = self
+            .store
+            .budget
+            .claim(12 * cells, || format!("a sparse result of up to {cells} cells"))?;
+        let task_rows = ((1 << 15) * view.rows.len() / cells.max(1)).max(1);
+        let tasks = view.rows.chunks(task_rows).chain(view.rows.is_empty().then_some(&[][..]));
+        let parts = parallel::map(tasks, cells, |rows| {
+            view.entries(&reader, rows, measure, shares.as_ref())
+        })?;
+        let ends = parts.iter().flat_map(|part| &part.counts).scan(0, |end, &count| {
+            *end += i64::from(count);
+            Some(*end)
+        });
+        Ok(Sparse {
+            rows: view
+                .to_table(Arc::new(Schema::new(plan.leading_fields())), std::iter::empty())?,
+            columns,
+            row_starts: [0].into_iter().chain(ends).collect(),
+            column_indices: parts
+                .iter()
+                .map(|part| part.columns.as_slice())
+                .collect::<Vec<_>>()
+                .concat(),
+            values: concat_plain(parts.into_iter().map(|part| part.values).collect())?,
+        })
+    }
+}
+
+impl View<'_> {
+    fn entries(
+        &self,
+        reader: &Reader,
+        rows: &[RowRef],
+        measure: &Measure,
+        shares: Option<&Shares>,
+    ) -> Result<Entries> {
+        // Only `other` can be rolled up here, and it comes last.
+        let last = self.columns.spots.iter().zip(0..self.columns.spots.len() as u32).next_back();
+        let mut entries: Vec<(u32, u32, CellRef)> = Vec::new();
+        for (&row, at) in rows.iter().zip(0..) {
+            let start = entries.len();
+            reader.each_in_row(row, &self.columns, |column, cell| entries.push((at, column, cell)));
+            entries[start..].sort_unstable_by_key(|entry| entry.1);
+            if let Some((Spot::Rolled(rolled), column)) = last {
+                entries.push((at, column, reader.rolled_cell(*rolled, row)));
+            }
+        }
+        entries.retain(|entry| reader.is_occupied(entry.2));
+        let mut values = reader.evaluate(
+            &measure.expr,
+            &mut Cells::new(entries.iter().map(|entry| entry.2).collect()),
+        )?;
+        if let Some(shares) = shares {
+            let places = entries.iter().map(|entry| (entry.0 as usize, entry.1 as usize));
+            values = shares.divide(&values, reader, rows, places)?;
+        }
+        if values.null_count() > 0 {
+            let present = is_not_null(&values)?;
+            entries = present.values().set_indices().map(|at| entries[at]).collect();
+            values = filter(&values, &present)?;
+        }
+        let mut counts = vec![0; rows.len()];
+        entries.iter().for_each(|entry| counts[entry.0 as usize] += 1);
+        Ok(Entries {
+            counts,
+            columns: entries.iter().map(|entry| entry.1 as i32).collect(),
+            values,
+        })
+    }
+}
+
+/// A matrix reads zero where it has no entry, so that must not stand for another number.
+fn check_empty_cell(reader: &Reader, measure: &Measure) -> Result<()> {
+    let empty = reader.evaluate(&measure.expr, &mut Cells::new(vec![CellRef::default()]))?;
+    match cast(&empty, &DataType::Float64)?.as_primitive::<Float64Type>().iter().flatten().next() {
+        Some(value) if value != 0.0 => Err(Error::Spec(format!(
+            "output=\"sparse\" stores no empty cells, but \"{}\" is {value} in those. Use a measure that is null or 0 over no rows",
+            measure.name
+        ))),
+        _ => Ok(()),
+    }
+}

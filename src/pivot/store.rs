@@ -1,0 +1,160 @@
+//! All the cells of a pivot, in shards that share no index key.
+
+use std::ops::Range;
+
+use super::grid::Grid;
+use super::morsel::Morsel;
+use super::program::Program;
+use super::shard::{Donor, Part, Shard};
+use crate::keys::{BUCKETS, KeyTable};
+use crate::limits::Budget;
+use crate::{Result, parallel};
+
+/// About how many cells a shard should take in, for them to stay in cache.
+const SHARD_CELLS: usize = 1 << 14;
+
+pub struct Store {
+    /// A power of two; each has the keys of so many consecutive buckets.
+    pub shards: Vec<Shard>,
+    /// How many leading columns of the index are the key.
+    pub columns: usize,
+    pub budget: Budget,
+}
+
+/// Rows or cells, sorted by the bucket of their index key.
+pub enum Piece<'a> {
+    Rows { morsel: &'a Morsel, starts: &'a [u32], slots: Option<&'a [u32]> },
+    Cells { donor: &'a Donor, grid: &'a Grid, slots: &'a [u32] },
+}
+
+impl<'a> Piece<'a> {
+    pub fn part(&self, buckets: Range<usize>) -> Option<Part<'a>> {
+        let span = |starts: &[u32]| {
+            Some(starts[buckets.start] as usize..starts[buckets.end] as usize)
+                .filter(|rows| !rows.is_empty())
+        };
+        Some(match *self {
+            Self::Rows { morsel, starts, slots } => {
+                Part::Rows { morsel, rows: span(starts)?, slots }
+            }
+            Self::Cells { donor, grid, slots } => {
+                Part::Cells { donor, grid, rows: span(&donor.buckets.starts)?, slots }
+            }
+        })
+    }
+}
+
+impl Store {
+    pub fn new(program: &Program, columns: usize, on: &KeyTable, budget: &Budget) -> Result<Self> {
+        let mut shard = Shard::new(program, columns, budget);
+        shard.take_in(&[], program, on)?;
+        Ok(Self { shards: vec![shard], columns, budget: budget.clone() })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shards.iter().map(|shard| shard.keys.count()).sum()
+    }
+
+    pub fn cells(&self) -> usize {
+        self.shards.iter().map(|shard| shard.grid.cells() + shard.keys.count()).sum()
+    }
+
+    /// A donor for each shard, keyed by the first `columns` columns of the index.
+    pub fn donors(&self, columns: usize) -> Result<Vec<Donor>> {
+        parallel::map(&self.shards, self.rows(), |shard| {
+            Donor::new(&shard.keys.keys()?[..columns], &shard.first_rows)
+        })
+    }
+
+    /// The pieces of all the shards, given their `donors`.
+    pub fn pieces<'a>(
+        &'a self,
+        donors: &'a [Donor],
+        slots: &'a [u32],
+    ) -> impl Iterator<Item = Piece<'a>> {
+        donors.iter().zip(&self.shards).map(move |(donor, shard)| Piece::Cells {
+            donor,
+            grid: &shard.grid,
+            slots,
+        })
+    }
+
+    /// Takes in `pieces`, which are in input order.
+    pub fn add(&mut self, pieces: &[Piece], program: &Program, on: &KeyTable) -> Result<()> {
+        let incoming: usize =
+            pieces.iter().filter_map(|piece| piece.part(0..BUCKETS)).map(|part| part.cells()).sum();
+        let wanted =
+            (incoming.max(self.cells() / 4) / SHARD_CELLS).next_power_of_two().min(BUCKETS);
+        // Moving to more shards costs a pass over the cells, so it has to gain a lot.
+        if self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 } {
+            let shards =
+                (0..wanted).map(|_| Shard::new(program, self.columns, &self.budget)).collect();
+            let old = std::mem::replace(
+                self,
+                Self { shards, columns: self.columns, budget: self.budget.clone() },
+            );
+            if old.rows() > 0 {
+                let (donors, same_slots) = (old.donors(old.columns)?, same_slots(program, on));
+                self.spread(
+                    &old.pieces(&donors, &same_slots).collect::<Vec<_>>(),
+                    old.cells(),
+                    program,
+                    on,
+                )?;
+            }
+        }
+        self.spread(pieces, 4 * incoming, program, on)
+    }
+
+    fn spread(
+        &mut self,
+        pieces: &[Piece],
+        work: usize,
+        program: &Program,
+        on: &KeyTable,
+    ) -> Result<()> {
+        let buckets = parallel::ranges(0..BUCKETS, BUCKETS / self.shards.len());
+        parallel::map(self.shards.iter_mut().zip(buckets), work, |(shard, buckets)| {
+            let parts: Vec<_> =
+                pieces.iter().filter_map(|piece| piece.part(buckets.clone())).collect();
+            shard.take_in(&parts, program, on)
+        })?;
+        Ok(())
+    }
+
+    /// The totals for each key of the first `columns` columns of the index.
+    pub fn roll_up(&self, columns: usize, program: &Program, on: &KeyTable) -> Result<Self> {
+        let mut totals = Self::new(program, columns, on, &self.budget)?;
+        let slots = same_slots(program, on);
+        if columns > 0 || self.shards.len() == 1 {
+            let donors = self.donors(columns)?;
+            totals.add(&self.pieces(&donors, &slots).collect::<Vec<_>>(), program, on)?;
+            return Ok(totals);
+        }
+        // One key is one thread's work, so groups of shards are totalled first.
+        let groups = self.shards.chunks(self.shards.len().div_ceil(16));
+        let shards = parallel::map(groups, self.cells(), |shards| {
+            let mut total = Shard::new(program, 0, &self.budget);
+            for Shard { first_rows, grid, .. } in shards {
+                let donor = &Donor::new(&[], first_rows)?;
+                total.take_in(
+                    &[Part::Cells { donor, grid, rows: 0..first_rows.len(), slots: &slots }],
+                    program,
+                    on,
+                )?;
+            }
+            Ok(total)
+        })?;
+        let partial = Self { shards, columns, budget: self.budget.clone() };
+        totals.add(
+            &partial.pieces(&partial.donors(0)?, &slots).collect::<Vec<_>>(),
+            program,
+            on,
+        )?;
+        Ok(totals)
+    }
+}
+
+pub fn same_slots(program: &Program, on: &KeyTable) -> Vec<u32> {
+    (0..program.slots(on) as u32).collect()
+}

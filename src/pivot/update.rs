@@ -1,0 +1,217 @@
+//! Feeds input to a pivot, in parallel and with the same result at every thread count.
+//!
+//! The rows are cut into tasks by their number alone. While its keys repeat enough, a task
+//! aggregates into a shard of its own; after that it only sorts its rows by bucket. Each shard of
+//! the store then takes its buckets from every task, in input order.
+
+use std::ops::Range;
+
+use arrow::array::RecordBatch;
+
+use super::Pivot;
+use super::input::Input;
+use super::morsel::{MAX_ROWS, Morsel};
+use super::shard::{Donor, Part, Shard};
+use super::store::{Piece, same_slots};
+use crate::arrays::bytes_of;
+use crate::keys::{KeyTable, sort_by_bucket};
+use crate::limits::{Budget, Claim};
+use crate::spec::Columns;
+use crate::table::Stream;
+use crate::{Error, Result, interrupt, parallel};
+
+/// The most rows whose tasks are held at once.
+const ROUND_ROWS: usize = 1 << 24;
+const TASKS: usize = 16;
+const MIN_TASK_ROWS: usize = 1 << 15;
+/// How much of a stream is gathered for one round.
+const STREAM_ROWS: usize = 1 << 21;
+const STREAM_BYTES: usize = 48 << 20;
+
+/// The rows in a morsel that is aggregated in place, and in one that is sorted by bucket. Batches
+/// are joined to reach the lower bound.
+const IN_PLACE: Range<usize> = 1 << 10..1 << 14;
+const SCATTERED: Range<usize> = MAX_ROWS / 2..MAX_ROWS;
+
+/// What one task makes of its rows.
+struct Partial {
+    on: KeyTable,
+    cells: Option<(Shard, Donor)>,
+    /// The later rows, with where each bucket starts.
+    rows: Vec<(Morsel, Vec<u32>, Claim)>,
+}
+
+impl Pivot {
+    pub(super) fn read_stream(&mut self, stream: Stream) -> Result<()> {
+        let (mut batches, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        for batch in stream.batches {
+            interrupt::check()?;
+            let batch = batch?;
+            rows += batch.num_rows();
+            self.check_rows(rows as u64)?;
+            // Even an empty array takes some room.
+            bytes += batch.columns().iter().map(|column| 256 + bytes_of(column)).sum::<usize>();
+            batches.push(batch);
+            if rows >= STREAM_ROWS || bytes >= STREAM_BYTES {
+                self.read_batches(std::mem::take(&mut batches))?;
+                (rows, bytes) = (0, 0);
+            }
+        }
+        self.read_batches(batches)
+    }
+
+    pub(super) fn read_batches(&mut self, batches: Vec<RecordBatch>) -> Result<()> {
+        let input = Input::new(&mut self.program, batches, self.rows)?;
+        self.check_rows(input.rows as u64)?;
+        if input.rows <= MIN_TASK_ROWS && self.store.shards.len() == 1 {
+            self.read_directly(&input)?;
+        } else {
+            let rounds = input.rows.div_ceil(ROUND_ROWS).max(1);
+            for rows in parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)) {
+                self.read_round(&input, rows)?;
+            }
+        }
+        self.rows += input.rows as u64;
+        Ok(())
+    }
+
+    fn read_directly(&mut self, input: &Input) -> Result<()> {
+        // Unlisted keys are numbered too, but must not pile up.
+        let mut listed = self.program.listing().map(|_| self.on.clone());
+        let (mut morsels, mut start) = (Vec::new(), 0);
+        while start < input.rows {
+            let window = input.window(start..input.rows, IN_PLACE);
+            morsels.push(Morsel::read(
+                &self.program,
+                &window,
+                listed.as_mut().unwrap_or(&mut self.on),
+            )?);
+            self.check_columns(&self.on)?;
+            start += window.rows;
+        }
+        let parts: Vec<_> = morsels.iter().map(whole).collect();
+        self.store.shards[0].take_in(&parts, &self.program, &self.on)
+    }
+
+    fn read_round(&mut self, input: &Input, rows: Range<usize>) -> Result<()> {
+        // What tasks hold is brief and bounded, so it answers to the machine, not to the limit.
+        let budget = Budget::new(None);
+        let tasks = (rows.len() / MIN_TASK_ROWS).clamp(1, TASKS);
+        let tasks = parallel::ranges(rows.clone(), rows.len().div_ceil(tasks));
+        let partials =
+            parallel::map(tasks, rows.len(), |rows| self.run_task(input, rows, &budget))?;
+
+        let slots = partials
+            .iter()
+            .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
+            .collect::<Result<Vec<_>>>()?;
+        let mut pieces = Vec::new();
+        for (partial, slots) in partials.iter().zip(&slots) {
+            pieces.extend(partial.cells.iter().map(|(shard, donor)| Piece::Cells {
+                donor,
+                grid: &shard.grid,
+                slots,
+            }));
+            let slots = self.program.listing().is_none().then_some(slots.as_slice());
+            pieces.extend(partial.rows.iter().map(|(morsel, starts, _)| Piece::Rows {
+                morsel,
+                starts,
+                slots,
+            }));
+        }
+        self.store.add(&pieces, &self.program, &self.on)
+    }
+
+    fn run_task(&self, input: &Input, rows: Range<usize>, budget: &Budget) -> Result<Partial> {
+        let program = &self.program;
+        let mut on = if program.listing().is_some() {
+            self.on.clone()
+        } else {
+            program.key_table(program.on())
+        };
+        let mut shard = Shard::new(program, program.index().len(), budget);
+        let (mut start, mut aggregated, mut scattered) = (rows.start, 0, Vec::new());
+        while start < rows.end {
+            interrupt::check()?;
+            // The first morsel is large enough to judge the keys by.
+            let size = if start == rows.start { IN_PLACE.end..IN_PLACE.end } else { IN_PLACE };
+            let window =
+                input.window(start..rows.end, if scattered.is_empty() { size } else { SCATTERED });
+            let morsel = Morsel::read(program, &window, &mut on)?;
+            self.check_columns(&on)?;
+            start += window.rows;
+            if scattered.is_empty() {
+                let found = shard.find_rows(&[whole(&morsel)])?;
+                if pays(shard.keys.count(), program.slots(&on), start - rows.start, rows.len()) {
+                    aggregated += morsel.rows;
+                    shard.feed(
+                        &[whole(&morsel)],
+                        &found,
+                        aggregated.max(rows.len() / 4),
+                        program,
+                        &on,
+                    )?;
+                    continue;
+                }
+            }
+            let buckets = sort_by_bucket(&morsel.index, morsel.rows);
+            let morsel = morsel.select(program, buckets.rows)?;
+            let claim = budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
+            scattered.push((morsel, buckets.starts, claim));
+        }
+        let mut cells = None;
+        if aggregated > 0 {
+            shard.seal()?;
+            let donor = Donor::new(&shard.keys.keys()?, &shard.first_rows[..shard.grid.rows()])?;
+            cells = Some((shard, donor));
+        }
+        Ok(Partial { on, cells, rows: scattered })
+    }
+
+    /// Adds `count` pivot keys, and gives the slot of each.
+    pub(super) fn adopt_keys(
+        &mut self,
+        keys: &[arrow::array::ArrayRef],
+        count: usize,
+    ) -> Result<Vec<u32>> {
+        if self.program.listing().is_some() {
+            return Ok(same_slots(&self.program, &self.on));
+        }
+        let slots = self.on.codes(keys, 0..count);
+        self.check_columns(&self.on)?;
+        Ok(slots)
+    }
+
+    fn check_columns(&self, on: &KeyTable) -> Result<()> {
+        match self.program.plan.columns {
+            Columns::Discovered if !self.program.on().is_empty() => self
+                .limits
+                .check_columns(on.count().saturating_mul(self.program.plan.measures.len())),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_rows(&self, more: u64) -> Result<()> {
+        let is_dynamic = self.program.listing().is_none() && !self.program.on().is_empty();
+        match self.limits.rows {
+            Some(limit) if is_dynamic && self.rows + more > limit => Err(Error::Limit(format!(
+                "the dynamic pivot would read at least {} rows, over the limit of {limit}. List its \
+                 columns, filter its input, or raise the limit with limits=pv.Limits(rows=...)",
+                self.rows + more
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn whole(morsel: &Morsel) -> Part<'_> {
+    Part::Rows { morsel, rows: 0..morsel.rows, slots: None }
+}
+
+/// Whether a task should go on aggregating: its shard has to be merged afterwards, and that costs
+/// about as much for a key as for six cells.
+fn pays(keys: usize, slots: usize, rows_read: usize, task_rows: usize) -> bool {
+    let merge_cost = keys.saturating_mul(slots + 6);
+    let keys_repeat = 5 * keys <= 4 * rows_read;
+    keys_repeat && 2 * merge_cost <= task_rows.max(5 * rows_read)
+}
