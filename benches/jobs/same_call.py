@@ -1,0 +1,23 @@
+"""One call, made to pandas and to `pivotry.pandas`."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
+
+import pandas as pd
+
+from jobs.base import Call, Job
+
+
+@dataclass(frozen=True)
+class SameCall(Job):
+    index: tuple[str, ...]
+    call: Callable[[ModuleType, pd.DataFrame], pd.DataFrame]
+
+    def calls(self) -> dict[str, Call]:
+        ours = importlib.import_module("pivotry.pandas")
+        return {"pivotry_pandas": partial(self.call, ours), "pandas": partial(self.call, pd)}

@@ -1,0 +1,89 @@
+"""Runs one engine on one workload, in a process of its own and under caps. Linux only."""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pyarrow as pa
+
+from check import fingerprint
+from engines import LOADERS
+from workloads import workloads
+
+MEMORY_CAP_GIB = 8
+
+Figures = dict[str, Any]
+"""`ms`, `first_ms`, `calls`, `peak_mib`, `result_mib` and `fingerprint`; or only `over_ms`, for a
+call that passed the time cap; or only `error`."""
+
+# A fork has imported the libraries, which saves a second for each run, but has never called one.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["__main__", "pandas", "polars", "pivotry", "scipy.sparse"])
+
+
+def measure_apart(name: str, engine: str, path: Path, seed: int, seconds: float) -> Figures:
+    answer, sender = PROCESSES.Pipe(duplex=False)
+    child = PROCESSES.Process(target=_answer, args=(sender, name, engine, path, seed, seconds))
+    child.start()
+    sender.close()
+    try:
+        while not answer.poll(0.1):
+            if psutil.Process(child.pid).memory_info().rss > MEMORY_CAP_GIB * 2**30:
+                return {"error": f"over {MEMORY_CAP_GIB} GiB"}
+        return answer.recv()
+    except (EOFError, psutil.NoSuchProcess):
+        child.join()
+        timed_out = child.exitcode == -signal.SIGALRM
+        return {"over_ms": seconds * 1e3} if timed_out else {"error": f"exit {child.exitcode}"}
+    finally:
+        child.kill()
+        child.join()
+
+
+def _answer(sender: Connection, *arguments: Any) -> None:
+    try:
+        sender.send(_measure(*arguments))
+    except Exception as error:
+        sender.send({"error": f"{type(error).__name__}: {error}".splitlines()[0][:200]})
+
+
+def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> Figures:
+    job = workloads(seed)[name].job
+    table = pa.ipc.open_file(pa.OSFile(str(path))).read_all()
+    call, data = job.calls()[engine], LOADERS[engine](table)
+
+    def timed() -> tuple[Any, float]:
+        start = time.perf_counter()
+        return call(data), time.perf_counter() - start
+
+    pa.default_memory_pool().release_unused()
+    Path("/proc/self/clear_refs").write_text("5")  # restarts the peak counter
+    before = _peak_mib()
+    signal.setitimer(signal.ITIMER_REAL, seconds)  # Unhandled, its signal ends the process.
+    result, first = timed()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    peak, times = _peak_mib() - before, [first]
+    while sum(times) < (1.0 if len(times) < 5 else 0.2):
+        del result
+        result, again = timed()
+        times.append(again)
+
+    tidy = job.tidy(result)
+    return {
+        "ms": min(times) * 1e3,
+        "first_ms": first * 1e3,
+        "calls": len(times),
+        "peak_mib": peak,
+        "result_mib": tidy.get_total_buffer_size() / 2**20,
+        "fingerprint": fingerprint(tidy, job.keys),
+    }
+
+
+def _peak_mib() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
