@@ -35,6 +35,9 @@ fn convert(object: &Bound<'_, PyAny>) -> PyResult<Value> {
         Ok(Value::Bytes(bytes.as_bytes().to_vec()))
     } else if let Some(exact) = object.getattr_opt("asm8")? {
         from_pandas_time(object, &exact)
+    } else if object.hasattr("ordinal")? || object.hasattr("closed_left")? {
+        // Columns of pandas' periods and intervals travel as their text.
+        object.str()?.extract().map(Value::Text)
     } else if object.hasattr("dtype")? && object.hasattr("item")? {
         from_numpy(object)
     } else {
@@ -84,7 +87,8 @@ fn through_pyarrow(object: &Bound<'_, PyAny>) -> PyResult<Value> {
 fn first_of(array: &Bound<'_, PyAny>) -> PyResult<Value> {
     let py = array.py();
     let table = py.import("pyarrow")?.call_method1("table", ([("", array)].into_py_dict(py)?,))?;
-    let PyTable(table) = py.get_type::<Data>().call_method1("from_table", (table,))?.extract()?;
+    let data = py.get_type::<Data>().call_method1("from_table", (table, [""]))?;
+    let PyTable(table) = data.extract()?;
     Ok(Value::from_array(table.batches[0].column(0), 0)?)
 }
 
