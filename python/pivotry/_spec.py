@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -39,23 +40,25 @@ class _Option:
     def __get__(self, spec: Spec | None, owner: type) -> Any:
         if spec is None:
             return self
+        if self._name in spec._given:
+            return copy.copy(spec._given[self._name])
         value = spec._core.option(self._name)
-        is_bare = self._name in spec._bare and isinstance(value, list) and len(value) == 1
-        return value[0] if is_bare else value
+        is_one = self._name in ("on", "agg") and isinstance(value, list) and len(value) == 1
+        return value[0] if is_one else value
 
 
-_BARE_BY_DEFAULT = frozenset({"on", "agg"})
-
-
-def _bare_after(bare: frozenset[str], options: Mapping[str, object]) -> frozenset[str]:
-    """The options that show one item as it is, and not in a list, since they were given so."""
-    given = {name: options[name] for name in ("on", "index", "values", "agg") if name in options}
-    return bare.difference(given) | {
-        name
-        for name, value in given.items()
-        if isinstance(value, str | int | _native.Expr)
-        or (value is None and name in _BARE_BY_DEFAULT)
-    }
+def _as_given(core: _native.Spec, options: Mapping[str, object]) -> dict[str, object]:
+    """The options whose form `core` forgets: one item or a list of one, and the spelling of SQL."""
+    given: dict[str, object] = {}
+    for name in ("on", "index", "values", "agg"):
+        value = options.get(name)
+        if isinstance(value, str | int | _native.Expr):
+            given[name] = value
+        elif isinstance(value, Mapping):
+            given[name] = dict(value)
+        elif value is not None and isinstance(listed := core.option(name), list):
+            given[name] = listed
+    return given
 
 
 class Spec:
@@ -74,7 +77,7 @@ class Spec:
     [{'user': 3, 'cart': 0, 'home': 1}]
     """
 
-    __slots__ = ("__weakref__", "_bare", "_core")
+    __slots__ = ("__weakref__", "_core", "_given")
 
     on = _Option()
     index = _Option()
@@ -92,14 +95,14 @@ class Spec:
     portable = _Option()
 
     def __init__(self, on: Columns = None, **options: Unpack[_SpecOptions]) -> None:
-        given = {"on": on, **options}
-        self._core = _native.Spec(given)
-        self._bare = _bare_after(_BARE_BY_DEFAULT, given)
+        changes = {"on": on, **options}
+        self._core = _native.Spec(changes)
+        self._given = _as_given(self._core, changes)
 
     @classmethod
-    def _of(cls, core: _native.Spec, bare: frozenset[str] = _BARE_BY_DEFAULT) -> Spec:
+    def _of(cls, core: _native.Spec, given: dict[str, object] | None = None) -> Spec:
         spec = cls.__new__(cls)
-        spec._core, spec._bare = core, bare
+        spec._core, spec._given = core, given or {}
         return spec
 
     @overload
@@ -175,7 +178,7 @@ class Spec:
         >>> spec
         Spec(on='c', index=['k'], values='v', on_columns=['x'], unlisted='error')
         """
-        return self._of(_run.fit(self._core, data, limits, progress), self._bare)
+        return self._of(_run.fit(self._core, data, limits, progress), self._given)
 
     def replace(self, **options: Unpack[_Changes]) -> Spec:
         """A copy with these options changed. Changing `on` clears `on_columns`.
@@ -184,7 +187,9 @@ class Spec:
         >>> pv.Spec("year", on_columns=[2024], agg="len").replace(on="month")
         Spec(on='month', agg='len')
         """
-        return self._of(self._core.replace(dict(options)), _bare_after(self._bare, options))
+        core = self._core.replace(dict(options))
+        kept = {name: value for name, value in self._given.items() if name not in options}
+        return self._of(core, kept | _as_given(core, options))
 
     def schema(self, input_schema: object) -> pa.Schema | None:
         """The result's exact schema, or `None` if the spec is dynamic or not valid.
@@ -301,15 +306,14 @@ class Spec:
     def __hash__(self) -> int:
         return hash(self._apart_from_function()[0].identity())
 
-    def __getstate__(self) -> tuple[str, object, list[str]]:
+    def __getstate__(self) -> tuple[str, object, dict[str, object]]:
         core, function = self._apart_from_function()
-        return core.to_json(), function, sorted(self._bare)
+        return core.to_json(), function, self._given
 
-    def __setstate__(self, state: tuple[str, object, list[str]]) -> None:
-        text, function, bare = state
+    def __setstate__(self, state: tuple[str, object, dict[str, object]]) -> None:
+        text, function, self._given = state
         core = _native.Spec.from_json(text)
         self._core = core if function is None else core.replace({"names": function})
-        self._bare = frozenset(bare)
 
     def __repr__(self) -> str:
         default = Spec()

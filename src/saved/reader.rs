@@ -77,9 +77,8 @@ impl Part {
         let mut fields = self.fields()?;
         let result = read(&mut fields)?;
         match fields.rest.keys().next() {
-            Some(key) => Err(Error::Spec(format!(
-                "{}: the key \"{key}\" is not known here. Keys of your own go at the top level",
-                fields.path
+            Some(key) => Err(fields.error(format_args!(
+                "the key \"{key}\" is not known here. Keys of your own go at the top level"
             ))),
             None => Ok(result),
         }
@@ -87,10 +86,14 @@ impl Part {
 }
 
 impl Fields {
+    pub fn error(&self, problem: impl Display) -> Error {
+        Error::Spec(format!("{}: {problem}", self.path))
+    }
+
     pub fn required(&mut self, key: &str) -> Result<Part> {
         match self.rest.shift_remove(key) {
             Some(json) => Ok(Part { json, path: format!("{}.{key}", self.path) }),
-            None => Err(Error::Spec(format!("{}: the key \"{key}\" is missing", self.path))),
+            None => Err(self.error(format_args!("the key \"{key}\" is missing"))),
         }
     }
 

@@ -56,7 +56,10 @@ pub fn read(part: Part) -> Result<Value> {
         Json::Null => Ok(Value::Null),
         Json::Bool(flag) => Ok(Value::Boolean(*flag)),
         Json::String(_) => part.text().map(Value::Text),
-        Json::Object(_) => part.closed(read_typed),
+        Json::Object(_) => part.closed(|fields| {
+            let value = read_typed(fields)?;
+            value.to_array().map(|_| value).map_err(|error| fields.error(error))
+        }),
         _ => part.read("a string, a whole number, or an object with a \"type\"", |json| {
             json.as_number()?.as_i128().map(Value::Integer)
         }),

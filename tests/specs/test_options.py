@@ -51,7 +51,7 @@ def test_a_pandas_index_is_default_index_but_never_default_values():
 def test_a_column_that_is_not_used_is_not_converted():
     frame = pd.DataFrame(SALES).assign(mixed=[1, "x", object()])
     assert list(pv.pivot(frame, "year", index="shop", values="sold")) == ["shop", "2024", "2025"]
-    with pytest.raises(pv.SpecError, match='no column "mixd". Did you mean "mixed"'):
+    with pytest.raises(pv.SpecError, match=r'no column "mixd"\. Did you mean "mixed"'):
         pv.pivot(frame, "year", index="shop", values="mixd")
 
 

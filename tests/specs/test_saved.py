@@ -72,14 +72,13 @@ def test_a_version_1_file_opens_and_is_written_the_same(name):
     assert json.loads(SAMPLES[name].to_json()) == json.loads(document)
 
 
-@pytest.mark.parametrize("key", KEYS, ids=ascii)
+@pytest.mark.parametrize("key", KEYS, ids=lambda key: type(key).__name__)
 def test_a_key_comes_back_with_its_exact_type(key):
     # As a JavaScript tool or a database would rewrite it.
     document = json.loads(pv.Spec(on_columns=[key]).to_json(), parse_int=lambda n: int(float(n)))
     [loaded] = pv.Spec.from_json(json.dumps(document, sort_keys=True, allow_nan=False)).on_columns
     assert type(loaded) is type(key)
-    assert loaded == key or repr(loaded) == repr(key) == "nan"
-    assert str(loaded) == str(key)
+    assert loaded.equals(key) if isinstance(key, pa.Scalar) else str(loaded) == str(key)
 
 
 NAMES = ["a", "B", "two words", 'q"uote', "select", "1", "é", "a.b", "sum(v)"]

@@ -40,6 +40,8 @@ def test_options_show_as_they_were_given():
     spec = pv.Spec(**OPTIONS)
     assert {name: getattr(spec, name) for name in OPTIONS} == OPTIONS
     assert eval(repr(spec), vars(pv).copy()) == spec
+    changes = {"on": ["year"], "index": 2020, "agg": {"price": "sum(paid)/sum(sold)"}}
+    assert {name: getattr(spec.replace(**changes), name) for name in changes} == changes
 
 
 def test_options_that_were_left_out_show_their_defaults():

@@ -12,34 +12,44 @@ use crate::{Error, Limits, Result};
 
 /// A SQL expression with its name, as `pivotry.expr` makes it.
 #[pyclass(frozen, eq, module = "pivotry")]
-#[derive(PartialEq)]
-pub struct Expr(pub Named);
+pub struct Expr {
+    pub named: Named,
+    /// The expression as SQL, with its alias.
+    #[pyo3(get)]
+    text: String,
+}
+
+impl From<Named> for Expr {
+    fn from(named: Named) -> Self {
+        Self { text: named.to_string(), named }
+    }
+}
+
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.named == other.named
+    }
+}
 
 #[pymethods]
 impl Expr {
     #[new]
-    fn new(text: &str) -> Result<Self> {
-        parse_expression(text).map(Self)
+    fn new(text: String) -> Result<Self> {
+        Ok(Self { named: parse_expression(&text)?, text })
     }
 
     /// The name that it has in a result.
     #[getter]
     fn name(&self) -> &str {
-        &self.0.name
+        &self.named.name
     }
 
-    /// The expression as SQL, with its alias.
-    #[getter]
-    fn text(&self) -> String {
-        self.0.to_string()
-    }
-
-    fn __str__(&self) -> String {
-        self.text()
+    fn __str__(&self) -> &str {
+        &self.text
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("expr({})", PyString::new(py, &self.text()).repr()?))
+        Ok(format!("expr({})", PyString::new(py, &self.text).repr()?))
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
@@ -47,7 +57,7 @@ impl Expr {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
-        (py.get_type::<Self>(), (self.text(),))
+        (py.get_type::<Self>(), (self.text.clone(),))
     }
 }
 

@@ -43,7 +43,7 @@ pub fn get<'py>(py: Python<'py>, spec: &PivotSpec, option: &str) -> PyResult<Opt
 pub fn column<'py>(py: Python<'py>, named: &Named) -> PyResult<Object<'py>> {
     match named.as_column() {
         Some(name) => name.into_bound_py_any(py),
-        None => Expr(named.clone()).into_bound_py_any(py),
+        None => Expr::from(named.clone()).into_bound_py_any(py),
     }
 }
 
@@ -86,7 +86,7 @@ fn on_columns<'py>(py: Python<'py>, listed: &[Listed]) -> PyResult<Object<'py>> 
         Rule::Predicate(expr) => {
             let name = entry.label.clone().filter(|_| !is_dict);
             let name = name.unwrap_or_else(|| expr.default_name());
-            Expr(Named { expr: expr.clone(), name }).into_bound_py_any(py)
+            Expr::from(Named { expr: expr.clone(), name }).into_bound_py_any(py)
         }
         Rule::Key(values) if values.len() == 1 => to_python(py, &values[0]),
         Rule::Key(values) => key(py, values).map(Bound::into_any),

@@ -102,7 +102,7 @@ fn on(value: &Object) -> Result<(Vec<Named>, Option<Top>)> {
 pub fn columns(option: &str, value: &Object) -> Result<Vec<Named>> {
     let refuse = |given| expected(option, "a column, a pv.expr or a list of them", given);
     let column = |item: &Object| match item.cast::<arguments::Expr>() {
-        Ok(expr) => Ok(expr.get().0.clone()),
+        Ok(expr) => Ok(expr.get().named.clone()),
         Err(_) if item.is_instance_of::<arguments::Top>() => Err(Error::Spec(format!(
             "{option}: pv.top must be the whole of on. To rank combinations, give it a list of \
              columns"
@@ -120,7 +120,7 @@ pub fn columns(option: &str, value: &Object) -> Result<Vec<Named>> {
 /// SQL text or a `pv.expr`.
 pub fn expression(option: &str, value: &Object) -> Result<Expr> {
     if let Ok(expr) = value.cast::<arguments::Expr>() {
-        return Ok(expr.get().0.expr.clone());
+        return Ok(expr.get().named.expr.clone());
     }
     let what = "SQL text such as \"sum(amount)\"";
     let text: String = value.extract().map_err(|_| expected(option, what, value))?;
@@ -154,7 +154,7 @@ fn on_columns(value: &Object) -> Result<Vec<Listed>> {
 
 fn listed(label: Option<String>, entry: &Object) -> Result<Listed> {
     if let Ok(predicate) = entry.cast::<arguments::Expr>() {
-        let Named { expr, name } = predicate.get().0.clone();
+        let Named { expr, name } = predicate.get().named.clone();
         return Ok(Listed { label: label.or(Some(name)), rule: Rule::Predicate(expr) });
     }
     // pyarrow's interval is a named tuple, but one value.
