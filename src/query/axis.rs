@@ -1,0 +1,216 @@
+//! One ON item of a pivot: the keys that it lists or finds, with their labels.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
+use arrow::compute::{SortOptions, concat, take_arrays};
+use arrow::datatypes::{DataType, Field, Schema};
+use foldhash::HashSet;
+
+use super::rows::{PIECE, map};
+use super::tree::{Axis, Entry, Keys, Test};
+use super::union::constant;
+use crate::expr::Bound;
+use crate::keys::{Grouper, sorted_order_by};
+use crate::label::label;
+use crate::table::{Source, batch};
+use crate::types::decoded_type;
+use crate::value::Value;
+use crate::{Result, Table};
+
+/// An axis that is bound to the input's columns.
+pub(super) struct BoundAxis<'a> {
+    axis: &'a Axis,
+    pub on: Vec<Bound>,
+    /// Numbers its keys: the listed ones, then any others in the data.
+    grouper: Grouper,
+    /// For each of `on`, the value of each distinct listed key.
+    listed: Vec<Vec<ArrayRef>>,
+    pub choices: Vec<Choice>,
+}
+
+/// One of the values along an axis.
+pub(super) struct Choice {
+    pub label: String,
+    pub rows: Rows,
+}
+
+/// The rows that a choice stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Rows {
+    /// Those with the key of this number.
+    Key(u32),
+    /// Those that pass the predicate of this number.
+    Predicate(usize),
+    /// The column's type cannot hold the key.
+    None,
+}
+
+impl<'a> BoundAxis<'a> {
+    pub fn new(axis: &'a Axis, on: Vec<Bound>) -> Result<Self> {
+        let types: Vec<_> =
+            on.iter().map(|on| decoded_type(on.field.data_type()).clone()).collect();
+        let (grouper, listed) = (Grouper::new(&types)?, vec![Vec::new(); on.len()]);
+        Ok(Self { axis, on, grouper, listed, choices: Vec::new() })
+    }
+
+    pub fn is_discovered(&self) -> bool {
+        matches!(self.axis.keys, Keys::Discovered(_))
+    }
+
+    /// Makes a choice of each entry. With `may_repeat`, a key may be listed twice.
+    pub fn list(&mut self, entries: &[Entry], may_repeat: bool) -> Result<()> {
+        let (mut predicates, mut seen) = (0.., HashSet::default());
+        for Entry { test, alias, place } in entries {
+            let (text, rows) = match test {
+                Test::Key(exprs) => {
+                    let key = exprs.iter().map(constant).collect::<Result<Vec<_>>>()?;
+                    (key_label(&key, 0)?, self.add_key(&key, 0).map_err(|e| place.locate(e))?)
+                }
+                Test::Predicate(_) => {
+                    (String::new(), predicates.next().map_or(Rows::None, Rows::Predicate))
+                }
+            };
+            if !may_repeat && !seen.insert((text.clone(), rows)) {
+                return Err(place.error(format!("the value {text} is listed twice")));
+            }
+            self.choices.push(Choice { label: alias.clone().unwrap_or(text), rows });
+        }
+        Ok(())
+    }
+
+    /// Makes a choice of each row of `keys`, which are distinct.
+    pub fn list_rows(&mut self, keys: &Table) -> Result<()> {
+        for batch in &keys.batches {
+            for row in 0..batch.num_rows() {
+                let rows = self.add_key(batch.columns(), row)?;
+                self.choices.push(Choice { label: key_label(batch.columns(), row)?, rows });
+            }
+        }
+        Ok(())
+    }
+
+    fn add_key(&mut self, key: &[ArrayRef], row: usize) -> Result<Rows> {
+        let cast = key.iter().zip(&self.on).map(|(value, on)| cast_key(value, row, on));
+        let Some(key) = cast.collect::<Result<Option<Vec<_>>>>()? else { return Ok(Rows::None) };
+        let known = self.grouper.count();
+        let code = self.grouper.codes(&key, 1)?[0];
+        if self.grouper.count() > known {
+            self.listed.iter_mut().zip(key).for_each(|(column, value)| column.push(value));
+        }
+        Ok(Rows::Key(code))
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.listed.first().map_or(0, Vec::len)
+    }
+
+    /// An array for each of `on`, with the listed keys of these numbers.
+    pub fn listed_keys(&self, numbers: impl Iterator<Item = u32>) -> Result<Vec<ArrayRef>> {
+        let whole = |(values, on): (&Vec<ArrayRef>, &Bound)| match values.is_empty() {
+            true => Ok(new_empty_array(decoded_type(on.field.data_type()))),
+            false => Ok(concat(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())?),
+        };
+        let keys = self.listed.iter().zip(&self.on).map(whole).collect::<Result<Vec<_>>>()?;
+        Ok(take_arrays(&keys, &UInt32Array::from_iter_values(numbers), None)?)
+    }
+
+    /// Adds a column with the number of each row's key, and pivots on that from here on. All keys
+    /// that are not listed share one number, so that they cost no cells of their own.
+    pub fn encode(&mut self, input: Source) -> Result<Source> {
+        let count = self.key_count();
+        let listed = self.listed_keys(0..count as u32)?;
+        let field = Arc::new(Field::new("key", DataType::UInt32, false));
+        let fields = [input.schema().fields().to_vec(), vec![field.clone()]].concat();
+        let on = std::mem::replace(&mut self.on, vec![Bound::column(fields.len() - 1, field)]);
+        self.grouper = Grouper::new(&[DataType::UInt32])?;
+        self.grouper.codes(&[Arc::new(UInt32Array::from_iter_values(0..count as u32))], count)?;
+
+        let types: Vec<_> = on.iter().map(|on| on.field.data_type().clone()).collect();
+        let schema = Arc::new(Schema::new(fields));
+        map(input, schema.clone(), PIECE, move |rows| {
+            let mut grouper = Grouper::new(&types)?;
+            grouper.codes(&listed, count)?;
+            let keys = on.iter().map(|on| on.evaluate(rows)).collect::<Result<Vec<_>>>()?;
+            let codes = grouper.codes(&keys, rows.num_rows())?.into_iter();
+            let codes = UInt32Array::from_iter_values(codes.map(|code| code.min(count as u32)));
+            batch(schema.clone(), [rows.columns(), &[Arc::new(codes)]].concat(), rows.num_rows())
+        })
+    }
+
+    /// Numbers the keys that the pivot has seen, and makes choices of them if none were listed.
+    pub fn number(&mut self, keys: &[ArrayRef], count: usize) -> Result<Vec<u32>> {
+        let codes = self.grouper.codes(keys, count)?;
+        if let Keys::Discovered(order) = self.axis.keys {
+            let mut distinct = HashSet::default();
+            let firsts = (0..count).filter(|&row| distinct.insert(codes[row]));
+            let rows = match order {
+                None => by_label(keys, firsts)?,
+                Some(options) => by_value(keys, firsts, options)?,
+            };
+            let choice =
+                |row| Ok(Choice { label: found_label(keys, row)?, rows: Rows::Key(codes[row]) });
+            self.choices = rows.into_iter().map(choice).collect::<Result<_>>()?;
+        }
+        Ok(codes)
+    }
+}
+
+/// The value as the type of `on`, or `None` if that cannot hold it.
+fn cast_key(array: &ArrayRef, row: usize, on: &Bound) -> Result<Option<ArrayRef>> {
+    let to = decoded_type(on.field.data_type());
+    if array.data_type() == to {
+        return Ok(Some(array.slice(row, 1)));
+    }
+    Ok(match Value::from_array(array, row)? {
+        value if value != Value::Null && to.is_string() => {
+            Value::Text(label(array, row)?).exactly_as(to)
+        }
+        value => value.exactly_as(to),
+    })
+}
+
+fn is_null(array: &ArrayRef, row: usize) -> bool {
+    array.slice(row, 1).logical_null_count() > 0
+}
+
+fn part_labels(key: &[ArrayRef], row: usize) -> Result<Vec<String>> {
+    let part = |array: &ArrayRef| match label(array, row)? {
+        text if text == "null" && is_null(array, row) => Ok("NULL".into()),
+        text if text.is_empty() => Ok("''".into()),
+        text => Ok(text),
+    };
+    key.iter().map(part).collect()
+}
+
+fn key_label(key: &[ArrayRef], row: usize) -> Result<String> {
+    Ok(part_labels(key, row)?.join("_"))
+}
+
+/// A tuple that was not listed is one value, and prints as one.
+fn found_label(key: &[ArrayRef], row: usize) -> Result<String> {
+    let text = part_labels(key, row)?.join(", ");
+    Ok(if key.len() > 1 { format!("({text})") } else { text })
+}
+
+/// The rows in the order of the bytes of their labels, null last.
+fn by_label(keys: &[ArrayRef], rows: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
+    let sort_key = |row| match keys {
+        [key] => label(key, row).map(|text| (text == "null" && is_null(key, row), text, row)),
+        _ => found_label(keys, row).map(|text| (false, text, row)),
+    };
+    let mut rows = rows.map(sort_key).collect::<Result<Vec<_>>>()?;
+    rows.sort_unstable();
+    Ok(rows.into_iter().map(|(.., row)| row).collect())
+}
+
+fn by_value(
+    keys: &[ArrayRef],
+    rows: impl Iterator<Item = usize>,
+    options: SortOptions,
+) -> Result<Vec<usize>> {
+    let rows = UInt32Array::from_iter_values(rows.map(|row| row as u32));
+    let order =
+        sorted_order_by(&take_arrays(keys, &rows, None)?, &vec![options; keys.len()], rows.len())?;
+    Ok(order.into_iter().map(|at| rows.value(at as usize) as usize).collect())
+}
