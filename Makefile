@@ -7,11 +7,14 @@ BIN := $(abspath $(VENV))/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: test lint format build demo bench wheel test-package test-lowest
+.PHONY: test lint format build demo bench wheel test-slow test-package test-lowest
 
 test: lint build
 	cargo test --locked
 	$(BIN)/pytest -q
+
+test-slow: build
+	$(BIN)/pytest -q -m slow
 
 lint: $(VENV)/ready
 	cargo fmt --check

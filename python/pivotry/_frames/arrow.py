@@ -28,7 +28,8 @@ class ArrowFrame(Frame):
 
 def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
     # What describes the input as a whole, such as pandas' layout of it, is untrue of the result.
-    table = table.replace_schema_metadata()
+    if table.schema.metadata:
+        table = table.replace_schema_metadata()
     try:
         return Data.from_table(table, names)
     except PivotryError:
