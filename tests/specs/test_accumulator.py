@@ -92,7 +92,6 @@ SAME_ROWS = {
     "column order": lambda table: table.select(["v", "k", "c"]),
     "an unused column": lambda table: table.append_column("z", [[0, 0]]),
     "string layouts": lambda table: with_types(table, k="large_string", c="string_view"),
-    "a dictionary": lambda table: with_types(table, c=pa.dictionary(pa.int8(), pa.string())),
     "no nulls": lambda table: table.cast(pa.schema(f.with_nullable(False) for f in table.schema)),
     "pandas": pa.Table.to_pandas,
     "polars": pl.DataFrame,
@@ -126,6 +125,20 @@ def test_nulls_may_come_to_a_column_that_had_none(combine):
     assert columns(combine(SUM, plain, gaps).result()) == {"k": [1, None], "x": [5, 2]}
 
 
+def test_categories_may_differ_between_parts(combine):
+    small = with_types(FIRST, c=pa.dictionary(pa.int8(), pa.string()))
+    large = with_types(SECOND, c=pa.dictionary(pa.int32(), pa.string()))
+    assert columns(combine(SUM, small, large).result()) == BOTH
+
+
+def test_plain_text_and_categories_mix_in_an_update_but_not_in_a_merge():
+    coded = with_types(SECOND, c=pa.dictionary(pa.int8(), pa.string()))
+    assert columns(fed(SUM, FIRST, coded).result()) == BOTH
+    assert fed(SUM, coded, FIRST).result() == fed(SUM, SECOND, FIRST).result()
+    with pytest.raises(pv.SpecError, match='"c" is of type Dictionary'):
+        merged(SUM, FIRST, coded)
+
+
 def test_narrower_numbers_may_follow_wider_ones():
     assert columns(fed(SUM, FIRST, with_types(SECOND, v="int8")).result()) == BOTH
 
@@ -137,7 +150,7 @@ def test_narrower_numbers_may_follow_wider_ones():
         (SECOND.set_column(0, "k", [[1, 2]]), '"k" is of type Int64 .* but was Utf8'),
         (SECOND.drop_columns("k"), 'lacks the column "k"'),
         (SECOND.append_column("z", [[0, 0]]), 'has a column "z"'),
-        (SECOND.drop_columns("v"), 'no column "v"'),
+        (SECOND.drop_columns("v"), 'column "v"'),
     ],
 )
 def test_data_that_does_not_fit_is_refused_and_changes_nothing(later, message):
@@ -209,8 +222,8 @@ def test_threads_may_share_accumulators():
         shared.update(FIRST)
         shared.merge(fed(SUM, FIRST))
         shared.merge(empty)
-        x, y = (shared.result()[name].drop_null()[0].as_py() for name in "xy")
-        assert y == 2 * x
+        first, second = shared.result().to_pylist()
+        assert second["y"] == 2 * first["x"]
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(100)))

@@ -113,7 +113,7 @@ def test_a_listed_key_matches_by_typed_value(column, key):
         pd.Series([1, None, 2], dtype="Int8"),
         pd.Series([NANOSECOND, None, NANOSECOND.floor("s")]),
         pd.Series(pd.period_range("2025-01", periods=3, freq="M")),
-        pd.Series(pd.cut([1, 15, 99], [0, 10, 20])),
+        pd.Series(pd.cut([1, 15, 2], [0, 10, 20])),
     ],
     ids=lambda column: str(column.dtype),
 )

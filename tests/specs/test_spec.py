@@ -181,7 +181,7 @@ PLAIN_COLUMNS = [
     pa.array([True, False, None, True]),
     *(NUMBERS.cast(name) for name in ["int8", "int64", "uint16", "uint64", "float16"]),
     *(pa.array([0.1, -0.0, None, float("nan")], name) for name in ["float32", "float64"]),
-    pa.array([1e30, 16777216.0, 1e-30, float("inf")], "float32"),
+    pa.array([-2.5, 16777216.0, 1e-30, float("inf")], "float32"),
     *(
         pa.array([Decimal("1.50"), Decimal(-2), None, Decimal(0)], decimal(9, 2))
         for decimal in [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
+use arrow::datatypes::DataType::*;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use crate::table::{self, Source, Stream};
@@ -38,16 +39,22 @@ pub fn check_names(ours: &Schema, theirs: &Schema) -> Result<()> {
 
 /// Whether a column of type `theirs` can be read as `ours`, and keep its meaning.
 pub fn holds(ours: &DataType, theirs: &DataType) -> bool {
-    use DataType::*;
-    let (ours, theirs) = (decoded_type(ours), decoded_type(theirs));
-    match (ours, theirs) {
-        _ if ours == theirs => true,
+    match (decoded_type(ours), decoded_type(theirs)) {
+        (ours, theirs) if has_same_state(ours, theirs) => true,
         (_, Boolean) => false,
-        (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
-        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => true,
         // The values decide, so that pandas' choice of a unit does not matter.
         (Timestamp(_, zone), Timestamp(_, other)) => zone == other,
-        _ => common_type(ours, theirs).is_some_and(|common| common == *ours),
+        (ours, theirs) => common_type(ours, theirs).is_some_and(|common| common == *ours),
+    }
+}
+
+/// Whether a pivot stores columns of the two types alike, so that its states can merge.
+pub fn has_same_state(ours: &DataType, theirs: &DataType) -> bool {
+    match (ours, theirs) {
+        (Dictionary(_, ours), Dictionary(_, theirs)) => has_same_state(ours, theirs),
+        (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
+        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => true,
+        _ => ours == theirs,
     }
 }
 

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 
-use super::conform::{check_names, conform, holds, is_blank, mismatch, name_order};
+use super::conform::{check_names, conform, has_same_state, holds, is_blank, mismatch, name_order};
 use super::replay::{self, Replay};
 use crate::pivot::Pivot;
 use crate::spec::PivotSpec;
 use crate::table::Source;
-use crate::types::decoded_type;
 use crate::{Error, Limits, Result, Table};
 
 pub struct State {
@@ -74,12 +73,8 @@ impl State {
         }
         let schema = self.schema_beside(other.schema(), |_| false)?;
         for (ours, theirs) in schema.fields().iter().zip(other.schema().fields()) {
-            let (own_type, other_type) = (ours.data_type(), theirs.data_type());
-            // States of numbers differ by type; those of text hold only the text.
-            let is_layout = decoded_type(own_type) == decoded_type(other_type)
-                || (!own_type.is_temporal() && holds(other_type, own_type));
-            if !is_layout {
-                return Err(mismatch(ours, other_type));
+            if !has_same_state(ours.data_type(), theirs.data_type()) {
+                return Err(mismatch(ours, theirs.data_type()));
             }
         }
         let converted = (schema != *other.schema()).then(|| self.rebound(&other.pivot, &schema));
