@@ -1,0 +1,83 @@
+"""pandas' dtypes: their three families of numbers, and which values they hold exactly."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+# A NumPy dtype or an extension dtype, and an array of either. They share no useful static type.
+Dtype: TypeAlias = Any
+Values: TypeAlias = Any
+
+FLOAT64 = np.dtype("float64")
+INT64 = np.dtype("int64")
+OBJECT = np.dtype(object)
+LARGEST_EXACT_INTEGER = 2**53
+
+_MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+
+
+def values_of(data: "pd.Series[Any] | pd.Index[Any]") -> Values:
+    return data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
+
+
+def is_masked(dtype: Dtype) -> bool:
+    return not isinstance(dtype, np.dtype) and issubclass(dtype.construct_array_type(), _MASKED)
+
+
+def number_type(dtype: Dtype) -> "np.dtype[Any] | None":
+    """The NumPy type of a NumPy, nullable or Arrow-backed column of numbers or booleans."""
+    if isinstance(dtype, pd.ArrowDtype) or is_masked(dtype):
+        dtype = dtype.numpy_dtype
+    return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None
+
+
+def in_family(number: "np.dtype[Any]", relative: Dtype) -> Dtype:
+    """`number` as a nullable or Arrow-backed dtype, if `relative` is one."""
+    if isinstance(relative, pd.ArrowDtype):
+        return pd.ArrowDtype(pa.from_numpy_dtype(number))
+    return nullable(number) if is_masked(relative) else number
+
+
+def nullable(number: "np.dtype[Any]") -> Dtype:
+    return pd.array(np.empty(0, number)).dtype
+
+
+def holds_range(integer: "np.dtype[Any]", low: int, high: int) -> bool:
+    bounds = np.iinfo(integer)
+    return bounds.min <= low and high <= bounds.max
+
+
+def rounded_as_float(values: Values) -> int | None:
+    """An integer among `values` that float64 would change, if there is one."""
+    number = number_type(values.dtype)
+    if number is None or number.kind not in "iu" or number.itemsize < 8:
+        return None
+    if not isinstance(values, np.ndarray):
+        values = values.to_numpy(dtype=number, na_value=0)
+    if max(-int(values.min(initial=0)), int(values.max(initial=0))) <= LARGEST_EXACT_INTEGER:
+        return None
+    floats = values.astype(FLOAT64)
+    out_of_range = floats >= float(np.iinfo(number).max)
+    floats[out_of_range] = 0
+    changed = values[floats.astype(number) != values]
+    return int(changed[0]) if len(changed) else None
+
+
+def common_dtype(dtypes: list[Dtype]) -> Dtype:
+    """The dtype that pandas gives columns of `dtypes` when it joins them end to end."""
+    distinct = list(dict.fromkeys(dtypes))
+    if len(distinct) == 1:
+        return distinct[0]
+    if any(isinstance(dtype, np.dtype) and dtype.kind == "b" for dtype in distinct) and all(
+        isinstance(dtype, np.dtype) for dtype in distinct
+    ):
+        return OBJECT
+    return pd.concat([pd.Series([], dtype=dtype) for dtype in distinct]).dtype
+
+
+def exact_dtype(dtype: Dtype, sources: list[Values]) -> Dtype:
+    """`dtype`, or object if it would round an integer of `sources`."""
+    rounds = dtype.kind in "fc" and any(rounded_as_float(part) is not None for part in sources)
+    return OBJECT if rounds else dtype

@@ -1,0 +1,118 @@
+"""Where pandas wraps, rounds or contradicts itself, and what is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pivotry as pv
+from pivotry.pandas import crosstab, melt, pivot, pivot_table
+
+BIG = 2**53 + 1
+
+
+def long(values, dtype=None):
+    return pd.DataFrame({"k": [1, 2], "c": ["x", "y"], "v": pd.Series(values, dtype=dtype)})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"aggfunc": "sum"},
+        {"aggfunc": np.sum},
+        {"aggfunc": "sum", "min_count": 1},
+        {"aggfunc": "prod"},
+    ],
+)
+@pytest.mark.parametrize("dtype", ["int64", "Int64"])
+def test_a_total_that_would_wrap_is_an_error(options, dtype):
+    data = long([2**63 - 1, 2], dtype).assign(k=1, c="x")
+    with pytest.raises(pv.PrecisionError, match="'v'"):
+        pivot_table(data, "v", "k", "c", **options)
+
+
+def test_a_margin_that_would_wrap_is_an_error():
+    with pytest.raises(pv.PrecisionError, match="'v'"):
+        pivot_table(long([2**63 - 1, 2]), "v", "k", "c", "sum", margins=True)
+
+
+def test_a_narrow_sum_widens_when_it_must():
+    table = pivot_table(long([100, 100], "int8").assign(k=1), "v", "k", aggfunc="sum")
+    assert table["v"].tolist() == [200]
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda t: pivot(t, index="k", columns="c", values="v"),
+        lambda t: pivot(t.assign(w=0.5), index="k", columns="c", values=["v", "w"])["v"],
+        lambda t: pivot_table(t, "v", "k", "c", "sum"),
+        lambda t: pivot_table(t, "v", "k", "c", "max", fill_value=0.5),
+        lambda t: pivot_table(t, "v", "k", "c", "first", margins=True),
+        lambda t: pivot_table(t, "v", "k", "c", lambda cell: cell.iloc[0]),
+        lambda t: pivot_table(t, "v", "k", None, lambda cell: BIG if cell.index[0] == 0 else 0.5),
+        lambda t: pivot_table(t, "v", "k", None, ["sum", lambda cell: None]),
+        lambda t: pivot_table(t, "v", ["k", "c"], None, "sum", dropna=False),
+        lambda t: pivot_table(t.assign(w=0.5), ["v", "w"], None, "c", "sum"),
+        lambda t: crosstab(t.k, t.c, t.v, aggfunc="sum"),
+        lambda t: melt(t.assign(w=0.5), value_vars=["v", "w"])[["value"]],
+    ],
+)
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64"])
+def test_a_large_integer_is_never_rounded(reshape, dtype):
+    assert int(reshape(long([BIG, 1], dtype)).iloc[0, 0]) == BIG
+
+
+def test_a_margin_is_exact_when_its_cells_fit_a_float_but_it_does_not():
+    data = pd.DataFrame({"k": [1, 2, 2], "c": ["x", "x", "y"], "v": [2**53, 1, 1]})
+    assert int(pivot_table(data, "v", "k", "c", "sum", margins=True).loc["All", "x"]) == BIG
+
+
+def test_a_large_integer_key_is_exact_beside_a_missing_one():
+    data = long([1, 2]).assign(k=pd.Categorical([BIG, None], categories=[BIG]))
+    assert pivot(data, index="k", columns="c", values="v").index[1] == BIG
+
+
+@pytest.mark.parametrize("aggfunc", ["sum", lambda cell: cell.sum()])
+def test_margins_cover_the_rows_that_the_body_does(aggfunc):
+    data = pd.DataFrame({"k": [1, 1, None], "c": "x", "a": [1, 10, 100], "b": [None, 5, 7]})
+    table = pivot_table(data, ["a", "b"], "k", "c", aggfunc, margins=True)
+    assert table.to_numpy().tolist() == [[11, 11, 5, 5], [11, 11, 5, 5]]
+
+
+def test_a_duplicate_cell_is_named_in_the_callers_terms():
+    data = pd.DataFrame({"k": [6, 7, 7], "c": pd.Categorical(["x"] * 3), "v": 1})
+    with pytest.raises(pv.DuplicateCellError, match=r"k=7, c='x'.*pivot_table"):
+        pivot(data, index="k", columns="c", values="v")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"aggfunc": "cumsum"}, "aggfunc='cumsum' is not supported"),
+        ({"aggfunc": "first", "skipna": False}, "does not support skipna"),
+        ({"aggfunc": "sum", "engine": "numba"}, "does not support engine"),
+        ({"aggfunc": 3}, "aggfunc for 'v' is 3"),
+        ({"columns": np.arange(3)}, "3 values, but the data has 2 rows"),
+        ({"columns": "c", "margins": True, "margins_name": "x"}, "margins_name"),
+    ],
+)
+def test_what_is_not_supported_names_the_parameter(options, message):
+    with pytest.raises(pv.SpecError, match=message):
+        pivot_table(long([1, 2]), "v", "k", **options)
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda t: pivot(t.assign(c="x"), index="k", columns="c", values="v"),
+        lambda t: pivot_table(t, "v", "k", aggfunc="first"),
+        lambda t: melt(t, "k", "v")[["value"]],
+    ],
+)
+@pytest.mark.parametrize("dtype", ["int64", "float64", "Int64", "object"])
+def test_a_result_is_writable_and_apart_from_the_input(reshape, dtype):
+    data = long([1, 2], dtype)
+    result = reshape(data)
+    result.iloc[0, 0] = 8
+    data.loc[1, "v"] = 9
+    assert (data["v"].tolist(), result.iloc[:, 0].tolist()) == ([1, 9], [8, 2])
