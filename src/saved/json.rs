@@ -7,7 +7,8 @@ use super::reader::{Fields, Part};
 use super::{Json, Object, SavedSpec, value};
 use crate::expr::Expr;
 use crate::spec::{
-    Agg, Choice, ExtraNames, Listed, Named, Names, PivotSpec, Rule, Setting, Sort, Top, Totals,
+    Agg, Choice, ExtraNames, Fill, Listed, Named, Names, PivotSpec, Rule, Setting, Sort, Top,
+    Totals,
 };
 use crate::syntax::parse_expression;
 use crate::{Error, Result};
@@ -94,7 +95,7 @@ fn write_options(spec: &PivotSpec) -> Result<[(&'static str, Option<Json>); 17]>
         ("measures", measures),
         ("on_columns", spec.on_columns.as_ref().map(|all| all.iter().map(write_listed).collect())),
         ("unlisted", spec.unlisted.map(write_choice)),
-        ("fill", spec.fill.as_ref().map(value::write)),
+        ("fill", spec.fill.as_ref().map(write_fill)),
         ("sort", (spec.sort != Sort::default()).then(|| write_choice(spec.sort))),
         ("names", names),
         ("totals", (spec.totals != Totals::default()).then(|| write_choice(spec.totals))),
@@ -121,7 +122,7 @@ fn read_options(fields: &mut Fields) -> Result<PivotSpec> {
         agg: functions.or(measures).unwrap_or_default(),
         on_columns: fields.optional("on_columns", |part| part.list(read_listed))?,
         unlisted: fields.optional("unlisted", read_choice)?,
-        fill: fields.optional("fill", value::read)?,
+        fill: fields.optional("fill", read_fill)?,
         sort: fields.optional("sort", read_choice)?.unwrap_or_default(),
         names: fields.optional("names", Part::text)?.map(Names::Template).unwrap_or_default(),
         totals: fields.optional("totals", read_choice)?.unwrap_or_default(),
@@ -184,6 +185,20 @@ fn read_listed(part: Part) -> Result<Listed> {
             None => Listed { label, rule: Rule::Key(fields.required("key")?.list(value::read)?) },
         })
     })
+}
+
+fn write_fill(fill: &Fill) -> Json {
+    match fill {
+        Fill::Value(value) => value::write(value),
+        Fill::List(values) => values.iter().map(value::write).collect(),
+    }
+}
+
+fn read_fill(part: Part) -> Result<Fill> {
+    match part.json.is_array() {
+        true => part.list(value::read).map(Fill::List),
+        false => value::read(part).map(Fill::Value),
+    }
 }
 
 fn write_choice(choice: impl Choice) -> Json {

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 use arrow::datatypes::Schema;
 
 use super::{Agg, Named, PivotSpec, Rule};
-use crate::expr::{Binder, Expr};
+use crate::aggregate::Function;
+use crate::expr::{Aggregate, Binder, Expr};
 
 /// What a pivot needs from one table.
 pub struct Selection {
@@ -48,11 +49,13 @@ impl PivotSpec {
         spec
     }
 
-    /// The name of each column that it mentions, once.
-    pub fn named_columns(&self) -> impl Iterator<Item = String> {
+    /// The columns to assume before there is any data: those that it names, and one to be the
+    /// default `values` if it needs any.
+    pub fn assumed_columns(&self) -> Vec<String> {
         let mut seen = foldhash::HashSet::default();
-        let names = self.expressions().flat_map(Expr::column_names);
-        names.filter(move |name| seen.insert(*name)).map(str::to_owned)
+        let value = (self.values.is_none() && self.agg.needs_values()).then_some("");
+        let names = self.expressions().flat_map(Expr::column_names).chain(value);
+        names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
     }
 
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
@@ -76,10 +79,14 @@ impl Agg {
     pub(super) fn needs_values(&self) -> bool {
         match self {
             Self::None => true,
-            Self::Functions(names) => names.iter().any(|name| name != "len"),
+            Self::Functions(names) => names.iter().any(|name| !counts_rows(name)),
             Self::Measures(_) => false,
         }
     }
+}
+
+pub fn counts_rows(aggregate: &str) -> bool {
+    Aggregate::named(aggregate, None).is_ok_and(|call| call.function == Function::Len)
 }
 
 struct Usage<'a> {

@@ -54,7 +54,8 @@ impl PivotSpec {
 
         let index: Vec<_> = self.index.iter().flatten().map(|key| key.name.as_str()).collect();
         let leading = Leading { has_level: self.has_total_rows(index.len()), index };
-        naming.generate(&leading, &naming.measures, &titles, problems).map(Some)
+        let names = naming.generate(&leading, &naming.measures, &titles, problems)?;
+        Ok((titles.is_empty() || !names.is_empty()).then_some(names))
     }
 }
 

@@ -2,14 +2,13 @@
 
 use arrow::datatypes::DataType;
 
+use super::defaults::counts_rows;
 use super::naming::MeasureName;
 use super::problems::{Problems, repeats};
-use super::titles::show_value;
 use super::untyped::{cast_like, is_null_typed};
-use super::{Agg, Columns, Measure, Named, PivotSpec, Plan, portable, reports};
+use super::{Agg, Columns, Fill, Measure, Named, PivotSpec, Plan, portable, reports};
 use crate::aggregate::Function;
 use crate::expr::{Aggregate, Binder, Bound, Expr, is_aggregate_name};
-use crate::value::Value;
 use crate::{Error, Result};
 
 type Calls = Vec<Aggregate<Bound>>;
@@ -85,7 +84,7 @@ fn applied<'a>(functions: &'a [String], values: &'a [Named]) -> Vec<Written<'a>>
         Written { name: MeasureName::new(&name, column, function), recipe }
     };
     if values.is_empty() {
-        return functions.iter().filter(|f| *f == "len").map(|f| apply(f, None)).collect();
+        return functions.iter().filter(|f| counts_rows(f)).map(|f| apply(f, None)).collect();
     }
     values.iter().flat_map(|value| functions.iter().map(move |f| apply(f, Some(value)))).collect()
 }
@@ -106,9 +105,8 @@ pub fn bind(
             let data_type = plan.cell_type(&expr);
             fill.exactly_as(data_type).or_else(|| {
                 problems.add(format!(
-                    "fill: the cells of \"{name}\" are of type {data_type}, which cannot hold {}. \
-                     Fill with a value of that type, or cast the values",
-                    show_value(fill)
+                    "fill: the cells of \"{name}\" are of type {data_type}, which cannot hold \
+                     {fill}. Fill with a value of that type, or cast the values"
                 ));
                 None
             })
@@ -138,7 +136,7 @@ impl Written<'_> {
 }
 
 impl Recipe<'_> {
-    fn bind(&self, binder: &Binder, fill: Option<&Value>, calls: &mut Calls) -> Result<Bound> {
+    fn bind(&self, binder: &Binder, fill: Option<&Fill>, calls: &mut Calls) -> Result<Bound> {
         let expr = self.to_expr(binder)?;
         let bound = match self {
             Self::Expression(_) => binder.bind_measure(&expr, calls)?,
@@ -150,10 +148,11 @@ impl Recipe<'_> {
                 Bound::column(calls.len() - 1, field)
             }
         };
-        match fill.filter(|_| is_null_typed(&bound)).and_then(|fill| cast_like(&expr, fill)) {
-            Some(typed) => binder.bind_measure(&typed, calls),
-            None => Ok(bound),
-        }
+        let typed = match fill {
+            Some(Fill::Value(fill)) if is_null_typed(&bound) => cast_like(&expr, fill),
+            _ => None,
+        };
+        typed.map_or(Ok(bound), |typed| binder.bind_measure(&typed, calls))
     }
 
     fn to_expr(&self, binder: &Binder) -> Result<Expr> {

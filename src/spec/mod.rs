@@ -4,6 +4,7 @@ mod bind;
 mod choice;
 mod defaults;
 mod describe;
+mod fill;
 mod fit;
 mod listing;
 mod measures;
@@ -19,6 +20,7 @@ mod untyped;
 
 pub use choice::{Choice, Setting};
 pub use defaults::Selection;
+pub use fill::Fill;
 pub use naming::*;
 pub use options::*;
 pub use plan::*;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{ExtraNames, Names};
+use super::{ExtraNames, Fill, Names};
 use crate::expr::{Expr, Quoted};
 use crate::value::Value;
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ pub struct PivotSpec {
     /// `None` discovers the keys.
     pub on_columns: Option<Vec<Listed>>,
     pub unlisted: Option<Unlisted>,
-    pub fill: Option<Value>,
+    pub fill: Option<Fill>,
     pub sort: Sort,
     pub names: Names,
     pub totals: Totals,

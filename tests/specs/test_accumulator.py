@@ -71,6 +71,7 @@ def test_a_result_is_of_the_first_kind_and_is_not_changed_by_later_rows(kind):
 
 def test_there_is_a_result_before_any_data():
     assert pv.Accumulator(SUM).result().to_pydict() == {"k": []}
+    assert pv.Accumulator(SUM.replace(values=None)).result().to_pydict() == {"k": []}
     static = SUM.replace(on_columns=["x"], agg="max", fill=0)
     assert pv.Accumulator(static).result().to_pydict() == {"k": [], "x": []}
 

@@ -25,6 +25,10 @@ SALES = {"shop": ["a", "a", "b"], "year": [2024, 2025, 2025], "sold": [3, 4, 5],
         ({"agg": {"price": "sum(paid) / sum(SOLD)"}}, ["shop", "2024", "2025"]),
         ({"values": pv.expr("paid - sold")}, ["shop", "2024", "2025"]),
         ({"values": "sold", "index": [], "agg": "sum"}, ["2024", "2025"]),
+        (
+            {"index": [pv.expr("paid-sold"), pv.expr('"shop"')], "agg": "len"},
+            ["paid-sold", "shop", "2024", "2025"],
+        ),
         ({"index": [pv.expr("upper(shop) AS s"), "paid"]}, ["s", "paid", "2024", "2025"]),
         (
             {"values": "sold", "agg": "sum", "on_columns": {"big": pv.expr("paid > 6")}},
@@ -139,6 +143,8 @@ def test_a_column_of_the_null_type_takes_any_keys_and_any_fill():
         (pa.array(["p", "q"]).dictionary_encode(), None, "r", "r"),
         ([dt.date(2020, 1, 2)] * 2, None, "1970-01-01", dt.date(1970, 1, 1)),
         ([1, 2], None, pd.NA, None),
+        ([1, 2], "list", [], []),
+        ([[1, 2], [3]], None, [0.0, None], [0, None]),
     ],
 )
 def test_fill_takes_the_type_of_the_cells(values, agg, fill, filled):

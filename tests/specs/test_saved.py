@@ -116,7 +116,7 @@ def random_spec(rng):
         "agg": ["sum", ["min", "nope"], {}, {"m": f"count(DISTINCT a) FILTER (WHERE {sql()})"}],
         "on_columns": [some(entry), {name: entry() for name in rng.sample(NAMES, 3)}],
         "unlisted": ["ignore", "drop", "error", "other"],
-        "fill": KEYS,
+        "fill": [*KEYS, [], KEYS],
         "sort": ["rows", "columns", True, False],
         "names": ["{label}", ""],
         "totals": ["rows", "columns", True, False],

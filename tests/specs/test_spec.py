@@ -79,7 +79,7 @@ def test_a_spec_equals_its_copies(options):
 
 def test_specs_are_equal_by_meaning_and_exact_type():
     assert pv.Spec("c", index="k", agg="sum") == pv.Spec(["c"], index=("k",), agg=["sum"])
-    assert pv.Spec(pv.expr("a+1")) == pv.Spec(pv.expr("a + 1"))
+    assert pv.Spec(pv.expr("a+1 as b")) == pv.Spec(pv.expr("a + 1 AS b"))
     different = [pv.Spec(on_columns=[key]) for key in [1, 1.0, True, "1", Decimal(1)]]
     different += [pv.Spec(**{name: value}) for name, value in OPTIONS.items()]
     different += [pv.Spec(), pv.Spec(index=[]), pv.Spec(names=shout), pv.Spec(names=print)]

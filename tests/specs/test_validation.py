@@ -63,6 +63,7 @@ PROBLEMS = {
     "a dict as pandas has it": ({"values": None, "agg": {"amount": "sum"}}, [r"sum\(column\)"]),
     "no aggregate in a dict": ({"values": None, "agg": {"a": "amount + 1"}}, ["no aggregate"]),
     "a fill that does not fit": ({"fill": 0.5}, ["fill: .*cannot hold 0.5"]),
+    "a list as the fill of numbers": ({"fill": [1]}, [r"cannot hold \[1\]"]),
     "totals of single values": ({"agg": None, "totals": "rows"}, ["totals: .*without an agg"]),
     "subtotals of lists": ({"agg": "list", "subtotals": True}, ["subtotals: .*list"]),
     "top of joined text": (

@@ -21,13 +21,21 @@ pub struct Expr {
 
 impl From<Named> for Expr {
     fn from(named: Named) -> Self {
-        Self { text: named.to_string(), named }
+        let is_own_name = named_as_written(&named.name).is_ok_and(|parsed| parsed == named);
+        Self { text: if is_own_name { named.name.clone() } else { named.to_string() }, named }
     }
 }
 
+/// Spelling does not matter, though it is the name of an expression without an alias.
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        self.named == other.named
+        self.named.expr == other.named.expr && self.alias() == other.alias()
+    }
+}
+
+impl Expr {
+    fn alias(&self) -> Option<&str> {
+        Some(self.name()).filter(|name| *name != self.text.trim())
     }
 }
 
@@ -35,7 +43,7 @@ impl PartialEq for Expr {
 impl Expr {
     #[new]
     fn new(text: String) -> Result<Self> {
-        Ok(Self { named: parse_expression(&text)?, text })
+        Ok(Self { named: named_as_written(&text)?, text })
     }
 
     /// The name that it has in a result.
@@ -53,12 +61,21 @@ impl Expr {
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
-        PyString::new(py, self.name()).hash()
+        PyString::new(py, &self.named.expr.to_string()).hash()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
         (py.get_type::<Self>(), (self.text.clone(),))
     }
+}
+
+/// Without an alias, a calculation is named by the caller's own text and not as SQL would print it.
+fn named_as_written(text: &str) -> Result<Named> {
+    let mut named = parse_expression(text)?;
+    if named.expr.column_name().is_none() && named.name == named.expr.default_name() {
+        text.trim().clone_into(&mut named.name);
+    }
+    Ok(named)
 }
 
 /// The keys that rank highest, as `pivotry.top` asks for them.

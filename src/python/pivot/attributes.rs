@@ -9,7 +9,7 @@ use pyo3::types::{IntoPyDict, PyDict, PyList, PyTuple};
 
 use super::arguments::{Expr, PyNames, Top};
 use super::scalar::to_python;
-use crate::spec::{Agg, Choice, Listed, Named, Names, PivotSpec, Rule, Setting};
+use crate::spec::{Agg, Choice, Fill, Listed, Named, Names, PivotSpec, Rule, Setting};
 use crate::value::Value;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -26,7 +26,10 @@ pub fn get<'py>(py: Python<'py>, spec: &PivotSpec, option: &str) -> PyResult<Opt
         "agg" => agg(py, &spec.agg),
         "on_columns" => spec.on_columns.as_ref().map(|listed| on_columns(py, listed)),
         "unlisted" => spec.unlisted.map(|unlisted| choice(py, unlisted)),
-        "fill" => spec.fill.as_ref().map(|fill| to_python(py, fill)),
+        "fill" => spec.fill.as_ref().map(|fill| match fill {
+            Fill::Value(value) => to_python(py, value),
+            Fill::List(values) => list(py, values.iter().map(|value| to_python(py, value))),
+        }),
         "sort" => Some(choice(py, spec.sort)),
         "names" => names(py, &spec.names),
         "totals" => Some(choice(py, spec.totals)),

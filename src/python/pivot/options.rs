@@ -9,7 +9,9 @@ use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyList, PyMapping, PySet, PyStri
 use super::arguments::{self, PyNames};
 use super::scalar::to_value;
 use crate::expr::Expr;
-use crate::spec::{Agg, Choice, ExtraNames, Listed, Named, Names, PivotSpec, Rule, Setting, Top};
+use crate::spec::{
+    Agg, Choice, ExtraNames, Fill, Listed, Named, Names, PivotSpec, Rule, Setting, Top,
+};
 use crate::syntax::parse_expression;
 use crate::value::Value;
 use crate::{Error, Result};
@@ -25,7 +27,7 @@ pub fn set(spec: &mut PivotSpec, option: &str, value: &Object) -> Result<()> {
         "agg" => spec.agg = optional(value, agg)?.unwrap_or_default(),
         "on_columns" => spec.on_columns = optional(value, on_columns)?,
         "unlisted" => spec.unlisted = choice(option, value)?,
-        "fill" => spec.fill = Some(to_value(option, value)?).filter(|fill| *fill != Value::Null),
+        "fill" => spec.fill = fill(value)?,
         "sort" => spec.sort = choice(option, value)?.unwrap_or_default(),
         "names" => spec.names = optional(value, names)?.unwrap_or_default(),
         "totals" => spec.totals = choice(option, value)?.unwrap_or_default(),
@@ -163,6 +165,15 @@ fn listed(label: Option<String>, entry: &Object) -> Result<Listed> {
     let parts = if is_several { entry.extract()? } else { vec![entry.clone()] };
     let key = parts.iter().map(|part| to_value("on_columns", part));
     Ok(Listed { label, rule: Rule::Key(key.collect::<Result<_>>()?) })
+}
+
+fn fill(value: &Object) -> Result<Option<Fill>> {
+    if let Ok(list) = value.cast::<PyList>() {
+        let values = list.iter().map(|item| to_value("fill", &item));
+        return values.collect::<Result<_>>().map(Fill::List).map(Some);
+    }
+    let value = to_value("fill", value)?;
+    Ok((value != Value::Null).then_some(Fill::Value(value)))
 }
 
 fn names(value: &Object) -> Result<Names> {

@@ -4,7 +4,7 @@ mod conform;
 mod replay;
 mod state;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::datatypes::{Fields, Schema};
 use pyo3::prelude::*;
@@ -17,14 +17,10 @@ use crate::python::frames::{Data, PySchema, PySource, released};
 use crate::{Error, Result};
 use state::{Packed, State};
 
-#[pyclass(module = "pivotry._native")]
-pub struct Accumulator(Mutex<State>);
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-impl Accumulator {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+#[pyclass(module = "pivotry._native")]
+pub struct Accumulator(State);
 
 #[pymethods]
 impl Accumulator {
@@ -33,51 +29,52 @@ impl Accumulator {
     fn new(spec: &Spec, schema: Option<PySchema>, limits: PyLimits) -> Result<Self> {
         let spec = spec.0.spec.clone();
         let schema = schema.map(|schema| schema.0).unwrap_or_else(|| {
-            Arc::new(Schema::new(spec.named_columns().map(untyped).collect::<Fields>()))
+            Arc::new(Schema::new(
+                spec.assumed_columns().into_iter().map(untyped).collect::<Fields>(),
+            ))
         });
-        Ok(Self(Mutex::new(State::new(spec, &schema, limits.0)?)))
+        Ok(Self(State::new(spec, &schema, limits.0)?))
     }
 
     fn update(&mut self, py: Python<'_>, input: PySource) -> PyResult<()> {
-        released(py, || self.state().update(input.0))
+        released(py, || self.0.update(input.0))
     }
 
     fn merge(&mut self, py: Python<'_>, other: &Self) -> PyResult<()> {
-        released(py, || self.state().merge(&other.state()))
+        released(py, || self.0.merge(&other.0))
     }
 
     fn copy(&self, py: Python<'_>, limits: PyLimits) -> PyResult<Self> {
-        released(py, || self.state().copy(limits.0)).map(|state| Self(Mutex::new(state)))
+        released(py, || self.0.copy(limits.0)).map(Self)
     }
 
     fn split(&self, py: Python<'_>, parts: usize) -> PyResult<Vec<Self>> {
-        let parts = released(py, || self.state().split(parts))?;
-        Ok(parts.into_iter().map(|state| Self(Mutex::new(state))).collect())
+        let parts = released(py, || self.0.split(parts))?;
+        Ok(parts.into_iter().map(Self).collect())
     }
 
     fn rows(&self) -> u64 {
-        self.state().pivot().rows()
+        self.0.pivot().rows()
     }
 
     fn result(&self, py: Python<'_>) -> PyResult<Data> {
-        released(py, || self.state().pivot().result()).map(Data::from)
+        released(py, || self.0.pivot().result()).map(Data::from)
     }
 
     fn sparse(&self, py: Python<'_>) -> PyResult<SparseParts> {
         released(py, || {
-            let state = self.state();
-            state.pivot().plan().check_sparse()?;
-            SparseParts::of(state.pivot())
+            self.0.pivot().plan().check_sparse()?;
+            SparseParts::of(self.0.pivot())
         })
     }
 
     /// The spec with its defaults spelled out.
     fn spec(&self) -> Spec {
-        Spec::default().with(self.state().spec().clone())
+        Spec::default().with(self.0.spec().clone())
     }
 
     fn pack(&self, py: Python<'_>) -> PyResult<(&str, Packed<Vec<u8>>)> {
-        Ok((VERSION, released(py, || self.state().pack())?))
+        Ok((VERSION, released(py, || self.0.pack())?))
     }
 
     #[staticmethod]
@@ -96,8 +93,6 @@ impl Accumulator {
             .into());
         }
         let state = released(py, || State::unpack(spec.0.spec.clone(), limits.0, &packed))?;
-        Ok(Self(Mutex::new(state)))
+        Ok(Self(state))
     }
 }
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -9,8 +9,9 @@ use arrow::ipc::writer::StreamWriter;
 use super::conform::is_blank;
 use crate::{Result, Table};
 
-/// Past this, the types stand.
+/// Past either of these, the types stand.
 const MAX_ROWS: usize = 100_000;
+const MAX_BYTES: usize = 64 << 20;
 
 /// Every row so far, while some column has had no value.
 #[derive(Clone)]
@@ -20,11 +21,12 @@ pub struct Replay {
     /// For each column, whether it has held only nulls.
     pub is_blank: Vec<bool>,
     rows: usize,
+    bytes: usize,
 }
 
 impl Replay {
     pub fn new(schema: &Schema) -> Self {
-        Self { streams: Vec::new(), is_blank: vec![true; schema.fields().len()], rows: 0 }
+        Self { streams: Vec::new(), is_blank: vec![true; schema.fields().len()], rows: 0, bytes: 0 }
     }
 
     /// Adds the rows of `table`. `None` once there is no more reason or room to keep any.
@@ -37,9 +39,9 @@ impl Replay {
             return Ok(None);
         }
         if table.num_rows() > 0 {
-            self.streams.push(encode(table)?);
+            self.bytes += self.streams.push_mut(encode(table)?).len();
         }
-        Ok(Some(self))
+        Ok((self.bytes <= MAX_BYTES).then_some(self))
     }
 
     pub fn of_streams(schema: &SchemaRef, streams: &[impl AsRef<[u8]>]) -> Result<Option<Self>> {
