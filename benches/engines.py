@@ -17,7 +17,8 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
     def dtype(data_type: pa.DataType) -> Any:
         if pa.types.is_decimal(data_type):
             return pd.ArrowDtype(data_type)
-        return pd.BooleanDtype() if data_type == pa.bool_() else None
+        has_nulls = data_type == pa.bool_() and any(column.null_count for column in table.columns)
+        return pd.BooleanDtype() if has_nulls else None
 
     return table.combine_chunks().to_pandas(date_as_object=False, types_mapper=dtype)
 
@@ -49,6 +50,7 @@ LOADERS: dict[str, Callable[[pa.Table], Any]] = {
     "polars_split": pl.DataFrame,
     "pandas": to_pandas,
     "pandas_split": to_pandas,
+    "pandas_stacked": to_pandas,
 }
 OURS = [engine for engine in LOADERS if engine.startswith("pivotry")]
 PEERS = [engine for engine in LOADERS if engine not in OURS]

@@ -24,7 +24,7 @@ call that passed the time cap; or only `error`."""
 
 # A fork has imported the libraries, which saves a second for each run, but has never called one.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["__main__", "pandas", "polars", "pivotry", "scipy.sparse"])
+PROCESSES.set_forkserver_preload(["pandas", "polars", "pivotry.pandas", "scipy.sparse"])
 
 
 def measure_apart(name: str, engine: str, path: Path, seed: int, seconds: float) -> Figures:

@@ -133,7 +133,8 @@ def test_a_pivot_on_two_columns_has_one_scale():
 def test_other_does_not_make_the_rest_pale():
     table = pa.table({"k": ["a"], "x": [1], "y": [2]})
     low, high = Page(table).shades[0]
-    assert Page(table.append_column("other", [[900]])).shades == [[low, high, high]]
+    assert Page(table.append_column("other", [[900]])).shades == [[low, high, None]]
+    assert Page(table.append_column("other", [[2]])).shades == [[low, high, high]]
 
 
 def test_signs_differ_in_hue():
@@ -147,7 +148,7 @@ def test_signs_differ_in_hue():
     ("values", "texts", "coloured"),
     [
         ([2**53 + 1, None], ["9,007,199,254,740,993", ""], [True, False]),
-        ([12.345, 2.0], ["12.3", "2.0"], [True, True]),
+        ([12.345, 20.0], ["12.3", "20.0"], [True, True]),
         ([1e-9, 1e308, 2e-9], ["1e-09", "1e+308", "2e-09"], [True] * 3),
         ([float("nan"), float("inf"), 1.0], ["nan", "inf", "1"], [False, False, True]),
         ([Decimal("1234.50"), Decimal("0.10")], ["1,234.50", "0.10"], [True, True]),

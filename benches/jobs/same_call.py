@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +9,7 @@ from types import ModuleType
 
 import pandas as pd
 
+import pivotry.pandas
 from jobs.base import Call, Job
 
 
@@ -19,5 +19,7 @@ class SameCall(Job):
     call: Callable[[ModuleType, pd.DataFrame], pd.DataFrame]
 
     def calls(self) -> dict[str, Call]:
-        ours = importlib.import_module("pivotry.pandas")
-        return {"pivotry_pandas": partial(self.call, ours), "pandas": partial(self.call, pd)}
+        return {
+            "pivotry_pandas": partial(self.call, pivotry.pandas),
+            "pandas": partial(self.call, pd),
+        }

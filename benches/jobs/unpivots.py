@@ -26,7 +26,10 @@ class Unpivot(Job):
 
     def calls(self) -> dict[str, Call]:
         ours = on_every_frame(self.pivotry) | {"pivotry_contiguous": self.pivotry_contiguous}
-        return ours | in_sql(self.sql()) | {"polars": self.polars, "pandas": self.pandas}
+        peers = {"polars": self.polars, "pandas_stacked": self.pandas_stacked}
+        if self.order == "columns":
+            peers["pandas"] = self.pandas
+        return ours | in_sql(self.sql()) | peers
 
     def pivotry(self, data: Any, **options: Any) -> Any:
         index = list(self.index)
@@ -59,13 +62,13 @@ class Unpivot(Job):
         return long.explode("value").with_columns(variable=pl.lit(names).gather(position))
 
     def pandas(self, frame: pd.DataFrame) -> pd.DataFrame:
-        index = list(self.index)
-        if self.order == "rows":
-            stacked = frame.set_index(index).rename_axis(columns="variable").stack()
-            long = stacked.to_frame("value")
-        else:
-            long = frame.melt(id_vars=index)
+        long = frame.melt(id_vars=list(self.index))
         return long.dropna(subset="value") if self.drop_nulls else long
+
+    def pandas_stacked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Row by row, whichever order is asked for, as DuckDB does too."""
+        long = frame.set_index(list(self.index)).rename_axis(columns="variable").stack()
+        return (long.dropna() if self.drop_nulls else long).reset_index(name="value")
 
 
 @dataclass(frozen=True)

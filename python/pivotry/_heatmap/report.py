@@ -28,15 +28,15 @@ class Report:
     """For each row, how many of `index` are rolled up."""
     cells: dict[str, list[Any]]
     totals: set[str]
-    others: set[str]
-    """Columns that gather many keys, and would make all the rest look pale."""
+    off_scale: set[str]
+    """The totals, and an `other` that would make all the rest look pale."""
     measures: list[list[str]]
     """Runs of columns that share a colour scale."""
     note: str
 
     def body(self, names: list[str]) -> list[float]:
-        """The values in these columns that set the colour scale."""
-        columns = (self.cells[name] for name in names if name not in self.totals | self.others)
+        """The values in these columns that get a colour."""
+        columns = (self.cells[name] for name in names if name not in self.off_scale)
         cells = itertools.chain.from_iterable(zip(self.levels, c, strict=True) for c in columns)
         return [float(value) for level, value in cells if not level and is_finite(value)]
 
@@ -65,10 +65,10 @@ def read_report(table: pa.Table, index: list[str] | None, added: dict[str, str])
     totals = {name for name in columns if _has_label(name, total)}
     kept = set(sorted(columns, key=lambda name: name not in totals)[:MAX_COLUMNS])
     cells = {name: shown[name].to_pylist() for name in columns if name in kept}
-    runs = _measures(columns, totals, table)
+    runs = _measures(columns, totals, shown)
     measures = list(filter(None, ([name for name in run if name in kept] for run in runs)))
-    lasts = (name for run in runs for name in [n for n in run if n not in totals][1:][-1:])
-    others = {name for name in lasts if _has_label(name, added["other"])}
+    keyed = ([name for name in measure if name not in totals] for measure in measures)
+    off_scale = totals | {run[-1] for run in keyed if _ends_in_outlier(run, added["other"], shown)}
 
     keys = {name: shown[name].to_pylist() for name in index}
     labels = [
@@ -78,7 +78,7 @@ def read_report(table: pa.Table, index: list[str] | None, added: dict[str, str])
     sizes = (("rows", len(shown), len(table)), ("columns", len(cells), len(columns)))
     cuts = [f"{part:,} of {whole:,} {what}" for what, part, whole in sizes if part < whole]
     note = f"Showing {' and '.join(cuts)}. Filter or sort to see others." if cuts else ""
-    return Report(index, labels, levels, cells, totals, others, measures, note)
+    return Report(index, labels, levels, cells, totals, off_scale, measures, note)
 
 
 def _has_label(name: str, label: str) -> bool:
@@ -147,10 +147,19 @@ def _differ_in_kind(runs: list[list[str]], table: pa.Table) -> bool:
     """Whether the runs differ in type, or one's values are ten times another's."""
     if len({table[run[0]].type for run in runs}) > 1:
         return True
-    shown = (table.select(run[:MAX_COLUMNS]).slice(0, MAX_ROWS).to_pydict() for run in runs)
-    values = (itertools.chain.from_iterable(columns.values()) for columns in shown)
-    sizes = [max(map(abs, filter(is_finite, each)), default=0) for each in values]
-    return bool(max(sizes) > 10 * min(sizes))
+    sizes = [_size(table, run[:MAX_COLUMNS]) for run in runs]
+    return max(sizes) > 10 * min(sizes)
+
+
+def _ends_in_outlier(run: list[str], label: str, table: pa.Table) -> bool:
+    if len(run) < 2 or not _has_label(run[-1], label):
+        return False
+    return _size(table, run[-1:]) > 2 * _size(table, run[:-1])
+
+
+def _size(table: pa.Table, names: list[str]) -> float:
+    values = itertools.chain.from_iterable(table.select(names).to_pydict().values())
+    return max((abs(float(value)) for value in values if is_finite(value)), default=0)
 
 
 def _label(key: dict[str, Any], rolled_up: list[str], total: str) -> list[str]:

@@ -76,7 +76,7 @@ def _scale(body: list[float]) -> Callable[[float], float]:
     low, high = min(body, default=0), max(body, default=0)
     if low < 0 < high:
         return lambda value: value / max(-low, high)
-    return lambda value: max(value - low, 0) / (high - low) if low < high else 0.5
+    return lambda value: (value - low) / (high - low) if low < high else 0.5
 
 
 def _colours(
@@ -85,7 +85,7 @@ def _colours(
     return {
         name: [
             _colour(scale(float(value)))
-            if is_finite(value) and not level and name not in report.totals
+            if is_finite(value) and not level and name not in report.off_scale
             else ""
             for value, level in zip(report.cells[name], report.levels, strict=True)
         ]
@@ -95,7 +95,7 @@ def _colours(
 
 def _colour(strength: float) -> str:
     ends = zip(PALE, WARM if strength >= 0 else COLD, strict=True)
-    share = min(abs(strength), 1)
+    share = abs(strength)
     mix = bytes(round(pale + (full - pale) * share) for pale, full in ends)
     return f"background-color: #{mix.hex()}; color: {'white' if share > 0.8 else 'black'};"
 
@@ -105,7 +105,7 @@ def _decimals(values: list[Any]) -> int:
     sizes = sorted(abs(float(value)) for value in values if is_finite(value) and value)
     if all(size.is_integer() for size in sizes):
         return 0
-    return max(0, 2 - math.floor(math.log10(sizes[len(sizes) // 2])))
+    return max(0, 2 - math.floor(math.log10(sizes[(len(sizes) - 1) * 3 // 4])))
 
 
 def _text(value: object, decimals: int) -> str:
