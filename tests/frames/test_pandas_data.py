@@ -188,6 +188,18 @@ def test_unusual_arrays_keep_their_values(values, expected):
     assert pv.unpivot(frame, "v", output="arrow")["value"].to_pylist() == expected
 
 
+@pytest.mark.parametrize("distinct", [3, 100_000])
+@pytest.mark.parametrize("order", ["columns", "rows"])
+def test_long_object_columns_keep_their_text(distinct, order):
+    texts = np.array([None, *("é" * (n % 200) + str(n) for n in range(distinct))], object)
+    keys = np.random.default_rng(0).permutation(texts[np.arange(140_000) % len(texts)])
+    frame = pd.DataFrame({"k": pd.Series(keys, dtype=object), "a": 1, "b": 2})
+    expected = (np.tile(keys, 2) if order == "columns" else np.repeat(keys, 2)).tolist()
+    assert pv.unpivot(frame, index="k", order=order)["k"].tolist() == expected
+    in_arrow = pv.unpivot(frame, index="k", order=order, output="arrow")["k"]
+    assert (in_arrow.type, in_arrow.to_pylist()) == (pa.large_string(), expected)
+
+
 def test_columns_in_different_chunks_stay_side_by_side():
     frame = pd.DataFrame({"k": list("abcde"), "n": range(5), "v": np.arange(5.0)})
     frame["k"] = pd.arrays.ArrowExtensionArray(pa.chunked_array([["a", "b"], [], ["c", "d", "e"]]))

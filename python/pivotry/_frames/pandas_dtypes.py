@@ -36,7 +36,7 @@ def string_note(dtype: Any) -> str:
 def string_dtype(note: str) -> Any:
     """The dtype for text with this note."""
     if not note.startswith("string:"):
-        return pd.Series([""], dtype=object if note == OBJECT else None).dtype
+        return pd.Series([""]).dtype
     _, storage, null = note.split(":")
     make: Any = pd.StringDtype
     return make(storage) if null == "NA" else make(storage, na_value=np.nan)

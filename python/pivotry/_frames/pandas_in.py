@@ -112,8 +112,7 @@ def _column(name: str, array: Any) -> Column:
         return (notes.OBJECT, converted, None) if is_arrow else _column(name, converted)
     dtype = array.dtype
     if isinstance(dtype, pd.StringDtype):
-        is_python = dtype.storage == "python"
-        strings = from_objects(name, np.asarray(array)) if is_python else array.__arrow_array__()
+        strings = array.__arrow_array__()
         large = strings if strings.type == pa.large_string() else strings.cast(pa.large_string())
         return notes.string_note(dtype), large, None
     if isinstance(array, _MASKED):
@@ -149,6 +148,8 @@ def _unusual_column(name: str, array: Any) -> Column:
 def _categories(name: str, categories: Any) -> tuple[str, Data]:
     if isinstance(categories.dtype, (pd.PeriodDtype, pd.IntervalDtype)):
         column = str(categories.dtype), pa.array(map(str, categories), pa.large_string()), None
+    elif categories.dtype == object and categories.inferred_type == "string":
+        column = notes.OBJECT, pa.array(np.asarray(categories), pa.large_string()), None
     else:
         column = _column(name, categories._values)
     return column[0], copy_lent(_join([name], [column], len(categories)))

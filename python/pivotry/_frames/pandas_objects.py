@@ -31,7 +31,7 @@ _KINDS: dict[str, Any] = {
 def from_objects(name: str, objects: Any) -> Any:
     """An Arrow array, or a pandas one for what pandas has a dtype of its own for."""
     if (strings := from_strings(objects)) is not None:
-        column = pa.table(strings).column(0)
+        column = strings.to_pyarrow().column(0)
         return pa.nulls(len(column)) if column.null_count == len(column) else column
     missing = pd.isna(objects)
     present = objects[~missing]
@@ -65,4 +65,4 @@ def _convert(objects: Any, kind: str | None) -> Any:
         return pd.TimedeltaIndex(objects).array
     if kind in ("Period", "Interval") and (typed := pd.Index(objects.tolist())).dtype != object:
         return typed.array
-    return pa.array(objects, pa.large_string() if kind == "text" else None)
+    return pa.array(objects, pa.string_view() if kind == "text" else None)

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pivotry._frames import pandas_dtypes as notes
-from pivotry._native import Data, to_pandas
+from pivotry._native import Data, to_pandas, to_strings
 
 try:
     from pandas.api.internals import create_dataframe_from_blocks
@@ -87,6 +87,8 @@ def _from_arrow(column: Any, note: str) -> Any:
             return notes.from_text(_objects(column), note)
         dtype = notes.string_dtype(note)
         return _objects(column) if isinstance(dtype, np.dtype) else dtype.__from_arrow__(column)
+    if column.type == pa.string_view():
+        return to_strings(Data.from_table(pa.table([column], [""]), [""]))
     if note == notes.EXTENSION:
         return column.to_pandas().array
     if note == notes.OBJECT or pa.types.is_null(column.type):

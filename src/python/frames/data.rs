@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -151,14 +152,19 @@ fn renamed(schema: &SchemaRef, names: &[impl AsRef<str>]) -> SchemaRef {
     Arc::new(Schema::new(fields.collect::<Fields>()))
 }
 
-/// Fails unless the columns have the schema's types.
+/// Fails unless the columns have the schema's types, or are views of its strings.
 pub(super) fn with_schema(table: Table, schema: SchemaRef) -> Result<Table> {
     if Arc::ptr_eq(&table.schema, &schema) {
         return Ok(table);
     }
     let batches = table.batches.into_iter().map(|batch| {
         let (_, columns, rows) = batch.into_parts();
-        table::batch(schema.clone(), columns, rows)
+        let pairs = columns.into_iter().zip(schema.fields());
+        let columns = pairs.map(|(array, field)| match (array.data_type(), field.data_type()) {
+            (DataType::Utf8View, to @ DataType::LargeUtf8) => cast(&array, to),
+            _ => Ok(array),
+        });
+        table::batch(schema.clone(), columns.collect::<Result<_, _>>()?, rows)
     });
     Ok(Table { batches: batches.collect::<Result<_>>()?, schema })
 }

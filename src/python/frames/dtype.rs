@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
 const KEY: &str = "pivotry:pandas";
 
 pub const MASKED: &str = "masked";
+pub const OBJECT: &str = "object";
 pub const ARROW: &str = "arrow";
 /// Each is followed by the note of the categories.
 const UNORDERED: &str = "unordered:";
@@ -34,7 +35,7 @@ pub fn is_ordered(field: &Field) -> bool {
     field.dict_is_ordered() == Some(true) && !note(field).is_some_and(|n| n.starts_with(UNORDERED))
 }
 
-/// The schema that `pyarrow.table(frame)` would have: no notes, and every column nullable.
+/// The schema that pyarrow would give pandas' columns: nullable, with no notes and no views.
 pub fn forget(schema: &SchemaRef) -> SchemaRef {
     if schema.fields().iter().all(|field| note(field).is_none()) {
         return schema.clone();
@@ -42,6 +43,9 @@ pub fn forget(schema: &SchemaRef) -> SchemaRef {
     let fields = schema.fields().iter().map(|field| {
         let nullable = field.is_nullable() || note(field).is_some();
         let mut plain = field.as_ref().clone().with_nullable(nullable);
+        if note(field) == Some(OBJECT) && field.data_type() == &DataType::Utf8View {
+            plain.set_data_type(DataType::LargeUtf8);
+        }
         plain.metadata_mut().remove(KEY);
         plain.with_dict_is_ordered(is_ordered(field))
     });

@@ -5,17 +5,16 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, BooleanArray, BooleanBufferBuilder, LargeStringBuilder, make_array,
+    Array, ArrayData, ArrayRef, BooleanArray, BooleanBufferBuilder, RecordBatch, make_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{DataType, Field, Fields, Schema, TimeUnit};
 use half::f16;
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
-use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyFloat, PyString};
 
 use super::gather::PIECE_ROWS;
 use super::{Data, dtype, released};
@@ -229,7 +228,7 @@ fn scan_all(bytes: &[u8], width: usize, scan: Scan) -> Result<Option<BooleanBuff
 #[pyfunction]
 pub fn copy_lent(py: Python<'_>, data: &Data) -> PyResult<Data> {
     let Table { schema, batches } = data.table(py)?;
-    let copy = |batch: &arrow::array::RecordBatch| {
+    let copy = |batch: &RecordBatch| {
         let (rows, columns) = (batch.num_rows(), batch.columns().iter().zip(schema.fields()));
         let copies = parallel::map(columns, rows * batch.num_columns(), |(array, field)| {
             let is_lent = dtype::note(field) != Some(dtype::ARROW);
@@ -248,25 +247,4 @@ pub fn copy_values(array: &ArrayRef) -> Result<ArrayRef> {
     let data = array.to_data();
     let copy = Buffer::from_slice_ref(data.buffers()[0].as_slice());
     Ok(make_array(data.into_builder().buffers(vec![copy]).build()?))
-}
-
-/// An object array as strings, or `None` if it holds anything but strings, `None` and NaN.
-#[pyfunction]
-pub fn from_strings(objects: &Bound<'_, PyArray1<Py<PyAny>>>) -> PyResult<Option<Data>> {
-    let (py, objects) = (objects.py(), objects.try_readonly()?);
-    let objects = objects.as_array();
-    let mut strings = LargeStringBuilder::with_capacity(objects.len(), objects.len() * 8);
-    for object in objects.iter().map(|object| object.bind(py)) {
-        match object.cast_exact::<PyString>().map(|text| text.to_str()) {
-            Ok(Ok(text)) => strings.append_value(text),
-            _ if object.is_none() => strings.append_null(),
-            _ if object.cast::<PyFloat>().is_ok_and(|n| n.value().is_nan()) => {
-                strings.append_null()
-            }
-            _ => return Ok(None),
-        }
-    }
-    let schema = Schema::new(vec![Field::new("", DataType::LargeUtf8, true)]);
-    let batch = table::batch(schema.into(), vec![Arc::new(strings.finish())], objects.len())?;
-    Ok(Some(Table::from(batch).into()))
 }

@@ -6,13 +6,13 @@ mod dtype;
 mod ffi;
 mod from_pandas;
 mod gather;
+mod objects;
 mod polars;
 mod to_pandas;
 
 use pyo3::prelude::*;
 
 pub use call::released;
-#[allow(unused_imports)]
 pub use data::{Data, PySchema, PySource, PyTable};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -20,7 +20,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(data::unknown_column, module)?)?;
     module.add_function(wrap_pyfunction!(from_pandas::from_pandas, module)?)?;
     module.add_function(wrap_pyfunction!(from_pandas::copy_lent, module)?)?;
-    module.add_function(wrap_pyfunction!(from_pandas::from_strings, module)?)?;
+    module.add_function(wrap_pyfunction!(objects::from_strings, module)?)?;
+    module.add_function(wrap_pyfunction!(objects::to_strings, module)?)?;
     module.add_function(wrap_pyfunction!(to_pandas::to_pandas, module)?)?;
     module.add_function(wrap_pyfunction!(polars::from_polars, module)?)?;
     module.add_function(wrap_pyfunction!(polars::to_polars, module)?)

@@ -218,15 +218,19 @@ fn codes<T: ArrowNativeType>(chunks: &[ArrayRef], starts: &[usize], null: T) -> 
     Ok(Memory(gather(chunks, Some(null), read)?.into()))
 }
 
-/// pandas' own strings have 64-bit offsets.
+/// pandas' own strings have 64-bit offsets, and objects are made from views.
 fn arrow_backed(
     columns: Vec<(usize, &str, Field, Vec<ArrayRef>)>,
     lengths: &[usize],
 ) -> Result<Rest> {
     let fields = columns.iter().map(|(_, note, field, _)| {
         let field = field.clone().with_name("");
-        let is_text = field.data_type().is_string() && *note != dtype::ARROW;
-        if is_text { field.with_data_type(DataType::LargeUtf8) } else { field }
+        match *note {
+            _ if !field.data_type().is_string() => field,
+            dtype::ARROW => field,
+            dtype::OBJECT => field.with_data_type(DataType::Utf8View),
+            _ => field.with_data_type(DataType::LargeUtf8),
+        }
     });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     let cells = lengths.iter().sum::<usize>() * columns.len();
