@@ -52,7 +52,7 @@ ARRAYS = {
 @pytest.mark.parametrize("name", ARRAYS)
 @pytest.mark.parametrize("rows", [slice(None), slice(None, None, -2), slice(0)], ids=str)
 def test_an_index_column_comes_back_as_it_went_in(name, rows):
-    frame = pd.DataFrame({"k": ARRAYS[name], "a": 1.0, "b": 2.0})[rows]
+    frame = pd.DataFrame({"k": ARRAYS[name], "text": "x", "a": 1.0, "b": 2.0})[rows]
     expected = pd.concat([frame["k"], frame["k"]], ignore_index=True)
     assert_series_equal(pv.unpivot(frame, ["a", "b"])["k"], expected, check_exact=True)
 

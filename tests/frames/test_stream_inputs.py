@@ -63,7 +63,7 @@ def test_a_stream_unpivots_as_its_table_does(stream):
 
 
 def test_rows_are_counted_when_no_column_is_used(stream, kind):
-    for data in stream(TABLE), kind(TABLE):
+    for data in stream(TABLE), kind(TABLE.replace_schema_metadata({"from": "a test"})):
         assert columns(pv.sql("SELECT count(*) AS n FROM t", t=data)) == {"n": [6]}
 
 

@@ -28,7 +28,8 @@ class ArrowFrame(Frame):
 
 def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
     # What describes the input as a whole, such as pandas' layout of it, is untrue of the result.
-    if table.schema.metadata:
+    # Without columns it does no harm, and pyarrow would lose the row count in dropping it.
+    if table.schema.metadata and table.num_columns:
         table = table.replace_schema_metadata()
     try:
         return Data.from_table(table, names)

@@ -169,7 +169,11 @@ fn join(fields: Fields, parts: &[Column], arrow: Option<Table>, rows: usize) -> 
         Column::Arrow(_) => None,
     });
     let arrays = finish_all(&lent.collect::<Vec<_>>(), rows)?;
-    let Some(arrow) = arrow else { return Ok(table::batch(schema, arrays, rows)?.into()) };
+    let Some(mut arrow) = arrow else { return Ok(table::batch(schema, arrays, rows)?.into()) };
+    if arrow.batches.is_empty() {
+        // Even without rows, a batch carries the categories of the other columns.
+        arrow.batches.push(RecordBatch::new_empty(arrow.schema.clone()));
+    }
     let mut start = 0;
     let batches = arrow.batches.iter().map(|batch| {
         let mut slices = arrays.iter().map(|array| array.slice(start, batch.num_rows()));
