@@ -1,6 +1,7 @@
 //! Keys and fills in a saved spec. Whatever JSON, or a tool that rewrites it, could blur has its
 //! type spelled out and its digits in a string.
 
+use arrow::array::timezone::Tz;
 use arrow::datatypes::TimeUnit;
 use chrono::NaiveDate;
 use serde_json::json;
@@ -88,7 +89,7 @@ fn read_typed(fields: &mut Fields) -> Result<Value> {
         "timestamp" => Value::Timestamp {
             ticks: fields.required("ticks")?.digits()?,
             unit: read_unit(&fields.required("unit")?)?,
-            zone: fields.optional("zone", Part::text)?,
+            zone: fields.optional("zone", read_zone)?,
         },
         "duration" => Value::Duration {
             ticks: fields.required("ticks")?.digits()?,
@@ -105,6 +106,10 @@ fn read_typed(fields: &mut Fields) -> Result<Value> {
             ));
         }
     })
+}
+
+fn read_zone(part: Part) -> Result<String> {
+    part.parsed("a known time zone", |zone| zone.parse::<Tz>().ok().map(|_| zone.to_owned()))
 }
 
 fn read_unit(part: &Part) -> Result<TimeUnit> {

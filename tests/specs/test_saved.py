@@ -180,6 +180,7 @@ def version_1(**keys):
         (version_1(sort="up"), "spec.sort: expected one of"),
         (version_1(on_columns=[{"key": [1.5]}]), r"spec.on_columns\[0\].key\[0\]"),
         (version_1(on_columns=[{}]), '"key" is missing'),
+        (version_1(fill={"type": "timestamp", "ticks": "0", "unit": "s", "zone": "Mars"}), "zone"),
         (version_1(fill={"type": "money"}), "spec.fill.type"),
         (version_1(fill={"type": "date", "value": "2020-02-30"}), "a date such as"),
         (version_1(fill={"type": "decimal", "digits": "1", "scale": 999}), "spec.fill.scale"),
