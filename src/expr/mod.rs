@@ -7,7 +7,6 @@ mod display;
 mod functions;
 mod names;
 mod place;
-mod rows;
 mod tree;
 
 pub use aggregate::{Aggregate, is_aggregate_name};
@@ -16,4 +15,4 @@ pub use bound::Bound;
 pub use display::{Quoted, TYPE_NAMES};
 pub use names::Names;
 pub use place::Place;
-pub use tree::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator, number};
+pub use tree::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator};

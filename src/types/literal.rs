@@ -88,7 +88,9 @@ impl Value {
         let value = match (self, self.digits()) {
             (Self::Float(value), _) => *value,
             (_, Some(digits)) => digits.to_float()?,
-            (Self::Text(word), None) => word.trim().parse().ok()?,
+            (Self::Text(word), None) if !word.contains(char::is_numeric) => {
+                word.trim().parse().ok()?
+            }
             _ => return None,
         };
         let stored = match to {

@@ -22,7 +22,7 @@ pub(super) fn slice(array: &ArrayRef, rows: &Range<usize>) -> ArrayRef {
 }
 
 /// Concatenates. A dictionary that all have is kept as it is, with its order and unused entries.
-pub(super) fn join(arrays: &[ArrayRef]) -> Result<ArrayRef> {
+pub fn join(arrays: &[ArrayRef]) -> Result<ArrayRef> {
     let dictionaries = || arrays.iter().filter_map(|array| array.as_any_dictionary_opt());
     if let [only] = arrays {
         return Ok(only.clone());

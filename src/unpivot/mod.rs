@@ -3,12 +3,12 @@
 //! Its result has a row for each *cell*: one input row and one *item*, which is a source column for
 //! each value column. The grid of cells is cut into blocks, and each block becomes a batch.
 
-mod arrays;
+pub(crate) mod arrays;
 mod bind;
 mod block;
 mod grid;
 mod lines;
-mod select;
+pub(crate) mod select;
 mod spec;
 
 use std::sync::Arc;
@@ -18,6 +18,7 @@ use arrow::datatypes::SchemaRef;
 
 pub use spec::{DropNulls, NameColumn, Order, UnpivotSpec, ValueColumn};
 
+use self::block::{Block, Repeated};
 use self::grid::Grid;
 use crate::limits::Budget;
 use crate::table::{Source, Stream};
@@ -54,14 +55,22 @@ impl Unpivot {
     pub fn run(&self, input: Source) -> Result<Table> {
         let mut claim = Budget::new(None).empty_claim();
         let (mut rows, mut bytes, mut batches) = (0usize, 0usize, Vec::new());
+        let mut sample = None;
         for part in parts(input) {
-            let grid = Grid::new(self, part?)?;
+            let part = part?;
+            sample = sample.or_else(|| part.first().cloned());
+            let grid = Grid::new(self, part)?;
             (rows, bytes) = (rows.saturating_add(grid.rows), bytes.saturating_add(grid.bytes));
             claim.resize(bytes, String::new).map_err(|_| too_large(rows, bytes))?;
             batches.extend(grid.build(self, 0..grid.blocks())?);
         }
         if self.drop_nulls != DropNulls::Never {
             batches = arrays::merge_short(batches)?;
+        }
+        if let Some(sample) = sample.filter(|_| batches.is_empty() && self.items > 0) {
+            // Without rows there are still the dictionaries, which a schema does not carry.
+            let nothing = Block { batch: 0, rows: 0..0, items: 0..1 };
+            batches = nothing.build(self, &sample, &Repeated::default())?;
         }
         Ok(Table { schema: self.schema.clone(), batches })
     }

@@ -15,7 +15,7 @@ use arrow::error::ArrowError;
 use crate::Result;
 
 /// The values at `rows`.
-pub(super) fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+pub fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
     match array.data_type() {
         DataType::Utf8 => pick_strings(array.as_string::<i32>(), rows),
         DataType::LargeUtf8 => pick_strings(array.as_string::<i64>(), rows),
@@ -72,7 +72,7 @@ fn pick_strings<O: OffsetSizeTrait>(
 }
 
 /// Each value as many times as its count says.
-pub(super) fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
+pub fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
     let general = || pick(array, &repeated(0.., counts).into());
     let array = array.as_ref();
     if array.null_count() > 0 {

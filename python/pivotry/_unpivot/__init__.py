@@ -131,7 +131,7 @@ def unpivot(
     kind = output or frame.kind
     types = _types(dtypes, layout, kind)
     result = _native.unpivot(
-        frame.source(),
+        frame.lend(kind),
         layout,
         types=types,
         drop_nulls="any" if drop_nulls == "any" else "all" if drop_nulls else None,
