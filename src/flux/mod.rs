@@ -1,1 +1,70 @@
-//! InfluxDB's `pivot()`.
+//! InfluxDB's `pivot()`, as a front end over the pivot engine.
+//!
+//! A *point* is an input row, and a *group* the points of one output table. Each group numbers its
+//! own labels from 0, so all groups can share one pivot on those numbers however their labels
+//! differ. Its cells say which point came last, and the values are fetched when it is done.
+
+mod cells;
+mod groups;
+mod label;
+mod outputs;
+mod points;
+
+use std::ops::Range;
+
+use arrow::array::RecordBatch;
+
+use self::groups::Groups;
+use self::points::Points;
+use crate::{Error, Result, Table};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FluxPivot {
+    pub row_key: Vec<String>,
+    pub column_key: Vec<String>,
+    pub value_column: String,
+    pub group_key: Vec<String>,
+}
+
+/// The output tables. Those with the same columns lie in one batch, one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Outputs {
+    pub batches: Vec<RecordBatch>,
+    /// The batch and rows of each table, in first-seen order.
+    pub tables: Vec<(usize, Range<usize>)>,
+}
+
+impl FluxPivot {
+    /// One table for each value of the group key, less the column key and the value column.
+    pub fn run(&self, tables: &[Table]) -> Result<Outputs> {
+        self.check()?;
+        if tables.is_empty() {
+            return Ok(Outputs::default());
+        }
+        let points = Points::read(self, tables)?;
+        if points.chunks.is_empty() {
+            return Ok(Outputs::default());
+        }
+        let (groups, placings) = Groups::find(&points)?;
+        let grids = cells::last_points(&points, &groups, placings)?;
+        outputs::assemble(&points, &groups, &grids)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.column_key.is_empty() {
+            return Err(Error::Spec("column_key is empty. Name at least one column".into()));
+        }
+        match self.row_key.iter().find(|name| self.column_key.contains(name)) {
+            Some(name) => Err(Error::Spec(format!(
+                "column \"{name}\" is in both row_key and column_key. Keep it in one"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn groups_by(&self, name: &String) -> bool {
+        self.group_key.contains(name)
+            && !self.column_key.contains(name)
+            && *name != self.value_column
+    }
+}
