@@ -89,7 +89,7 @@ impl Block {
         let same_along = |arrays: &[ArrayRef]| each(arrays, |array| repeat(array, &lines.lengths));
         let changing = |arrays: &[ArrayRef], pattern| match &lines.places {
             Some(places) => each(arrays, |array| pick(array, places)),
-            None if lines.lengths.len() == 1 => Ok(arrays.to_vec()),
+            None if lines.lengths.len() <= 1 => Ok(first_rows(arrays, rows)),
             None => repeated.get(pattern, rows, || {
                 let line = 0..lines.lengths[0] as u32;
                 let places = Vec::from_iter(line).repeat(lines.lengths.len()).into();
@@ -137,6 +137,10 @@ fn each(arrays: &[ArrayRef], f: impl Fn(&ArrayRef) -> Result<ArrayRef>) -> Resul
     arrays.iter().map(f).collect()
 }
 
+fn first_rows(arrays: &[ArrayRef], rows: usize) -> Vec<ArrayRef> {
+    arrays.iter().map(|array| slice(array, &(0..rows))).collect()
+}
+
 /// Columns that go round and round through the same few values.
 #[derive(PartialEq)]
 enum Pattern {
@@ -162,7 +166,7 @@ impl Repeated {
             && *known == pattern
             && arrays.iter().all(|array| array.len() >= rows)
         {
-            return each(arrays, |array| Ok(slice(array, &(0..rows))));
+            return Ok(first_rows(arrays, rows));
         }
         let arrays = build()?;
         *last() = Some((pattern, arrays.clone()));

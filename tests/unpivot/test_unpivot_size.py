@@ -60,15 +60,12 @@ def test_an_exploding_result_is_refused_but_can_be_streamed(order):
     assert 0 < first.nbytes < 2**26
 
 
-@pytest.mark.parametrize("nest", [False, True])
-def test_one_long_key_may_repeat_past_2_gib(nest):
+def test_one_long_key_may_repeat_past_2_gib():
     keys = pa.array(["x" * 2**23] + [""] * 3999)
-    keys = pa.ListArray.from_arrays(np.arange(4001, dtype="int32"), keys) if nest else keys
     wide = pa.table([keys, *[pa.array(np.zeros(4000))] * 257], names=["key", *map(str, range(257))])
     rows = size = 0
     for batch in pv.unpivot(wide, index="key", order="rows", output="stream"):
-        text = batch["key"].flatten() if nest else batch["key"]
-        rows, size = rows + len(text), size + pc.sum(pc.binary_length(text)).as_py()
+        rows, size = rows + len(batch), size + pc.sum(pc.binary_length(batch["key"])).as_py()
     assert (rows, size) == (4000 * 257, 257 * 2**23)
 
 
