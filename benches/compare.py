@@ -78,7 +78,9 @@ def write_input(make: Callable[..., pa.Table], rows: int, seed: int, path: Path)
 def run(suite: str, name: str, workload: Workload, path: Path, args: argparse.Namespace) -> Row:
     rows = min(args.rows, workload.max_rows or args.rows)
     size = write_input(workload.make, rows, args.seed, path)
-    engines = [engine for engine in workload.job.calls() if engine in args.engines]
+    engines = [
+        engine for engine in workload.engines or workload.job.calls() if engine in args.engines
+    ]
     if suite == "matrix" and rows < 1_000_000:  # Too small to be split among threads.
         engines = [engine for engine in engines if engine != "pivotry_1_thread"]
     earlier = args.earlier and args.earlier["workloads"].get(name)
@@ -88,7 +90,6 @@ def run(suite: str, name: str, workload: Workload, path: Path, args: argparse.Na
         figures[engine] = measure_apart(name, engine, path, args.seed, seconds)
     return {
         "suite": suite,
-        "job": type(workload.job).__name__,
         "small": workload.max_rows == 1000,
         "baseline": workload.baseline,
         "input_mib": size / 2**20,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import signal
 import time
@@ -62,6 +63,7 @@ def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> F
         start = time.perf_counter()
         return call(data), time.perf_counter() - start
 
+    gc.collect()
     pa.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")  # restarts the peak counter
     before = _peak_mib()
@@ -69,7 +71,7 @@ def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> F
     result, first = timed()
     signal.setitimer(signal.ITIMER_REAL, 0)
     peak, times = _peak_mib() - before, [first]
-    while sum(times) < (1.0 if len(times) < 5 else 0.2):
+    while sum(times) < (1.0 if len(times) < 3 else 0.2):
         del result
         result, again = timed()
         times.append(again)

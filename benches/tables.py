@@ -39,7 +39,10 @@ def markdown(head: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
 def groups(rows: Rows) -> dict[str, Rows]:
     """The workloads over which a mean is taken."""
     found: dict[str, Rows] = {}
+    only_baselines = {row["baseline"] for row in rows.values()}
     for name, row in rows.items():
+        if name in only_baselines:
+            continue
         group = row["suite"]
         if group in ("standard", "pandas"):
             group += " unpivots" if "melt" in name else " pivots"

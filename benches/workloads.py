@@ -21,6 +21,12 @@ class Workload:
     max_rows: int | None = None
     baseline: str | None = None
     """A workload with which this one's time is compared."""
+    engines: tuple[str, ...] | None = None
+    """None for all that can do the job."""
+
+
+# A baseline needs only our time, and a peer to check the result.
+BASELINE = ("pivotry", "polars")
 
 
 def _standard() -> dict[str, Workload]:
@@ -67,7 +73,7 @@ def _reports() -> dict[str, Workload]:
     suite, cells = {}, (("country",), "month", "amount")
     for agg in ("sum", "mean"):
         plain = f"no_totals_{agg}"
-        suite[plain] = Workload(inputs.sales, Pivot(*cells, (agg,)))
+        suite[plain] = Workload(inputs.sales, Pivot(*cells, (agg,)), engines=BASELINE)
         suite[f"totals_{agg}"] = Workload(inputs.sales, Totals(*cells, agg), baseline=plain)
     return suite | {"sparse": Workload(inputs.ratings, Sparse(("user",), "item", "rating"))}
 
@@ -76,7 +82,9 @@ def _flux() -> dict[str, Workload]:
     suite = {}
     for series in (10, 10_000):
         name, make = f"flux_{series}_series", partial(inputs.points, series=series)
-        suite[f"{name}_tenth"] = Workload(lambda rng, n, make=make: make(rng, n // 10), Flux())
+        suite[f"{name}_tenth"] = Workload(
+            lambda rng, n, make=make: make(rng, n // 10), Flux(), engines=BASELINE
+        )
         suite[name] = Workload(make, Flux(), baseline=f"{name}_tenth")
     return suite
 

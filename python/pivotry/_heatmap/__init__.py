@@ -55,7 +55,8 @@ def heatmap(
     if index is None:
         names = frame.names[: frame.levels] or None
     else:
-        names = list(map(column_name, index if isinstance(index, (list, tuple)) else [index]))
+        labels = index if isinstance(index, (list, tuple)) else [index]
+        names = list(dict.fromkeys(map(column_name, labels)))
         frame.select(names)  # refuses an unknown name
     table = frame.deliver(frame.source(), "arrow")
     return style(read_report(table, names, added))
