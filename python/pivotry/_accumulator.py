@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pivotry import _native, _run, _sparse
 from pivotry._errors import SpecError
-from pivotry._frames import Kind, check_output, deliver, wrap
+from pivotry._frames import Output, check_output, deliver, wrap
 from pivotry._options import Limits, PivotOutput
 from pivotry._spec import Spec
 
@@ -38,7 +38,7 @@ class Accumulator:
             raise TypeError(f"an Accumulator takes a pv.Spec, not {type(spec).__name__}")
         self._spec, self._limits = spec, limits
         self._state: _native.Accumulator | None = None
-        self._kind: Kind = "arrow"
+        self._kind: Output = "arrow"
         self._lock = threading.RLock()
 
     @property
