@@ -69,7 +69,7 @@ impl<'a> Binder<'a> {
         self.bind_in(expr, Some(&mut Groups { keys, calls }))
     }
 
-    // #[recursive::recursive]
+    #[recursive::recursive]
     fn bind_in(&self, expr: &Expr, mut groups: Option<&mut Groups>) -> Result<Bound> {
         if let Some(groups) = &mut groups
             && let Some(bound) = self.bind_group_column(expr, groups)?

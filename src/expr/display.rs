@@ -59,7 +59,7 @@ impl Display for Quoted<'_> {
 }
 
 impl Display for Expr {
-    // #[recursive::recursive]
+    #[recursive::recursive]
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Column(name) => Quoted(name).fmt(f),

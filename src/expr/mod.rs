@@ -7,6 +7,7 @@ mod display;
 mod functions;
 mod names;
 mod place;
+mod rows;
 mod tree;
 
 pub use aggregate::{Aggregate, is_aggregate_name};
@@ -15,4 +16,4 @@ pub use bound::Bound;
 pub use display::{Quoted, TYPE_NAMES};
 pub use names::Names;
 pub use place::Place;
-pub use tree::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator};
+pub use tree::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator, number};

@@ -1,6 +1,6 @@
 //! Expressions as written.
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, i256};
 
 use super::{Aggregate, Place};
 use crate::Result;
@@ -185,4 +185,21 @@ impl Expr {
         }
         Ok(self)
     }
+}
+
+/// The literal that `text` is: an integer; a decimal if it has a point; a float if an exponent.
+pub fn number(text: &str) -> Option<Value> {
+    if text.contains(['e', 'E']) {
+        return text.parse().ok().filter(|value: &f64| value.is_finite()).map(Value::Float);
+    }
+    if let Ok(integer) = text.parse() {
+        return Some(Value::Integer(integer));
+    }
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let length = whole.trim_start_matches(['-', '0']).len() + fraction.len();
+    if length > DECIMAL256_MAX_PRECISION.into() || !fraction.bytes().all(|c| c.is_ascii_digit()) {
+        return None;
+    }
+    let digits = i256::from_string(&format!("{whole}{fraction}"))?;
+    Some(Value::Decimal { digits, scale: fraction.len() as i8 })
 }

@@ -46,7 +46,7 @@ impl Dialect for Language {
     }
 
     fn is_delimited_identifier_start(&self, c: char) -> bool {
-        c == '"'
+        matches!(c, '"' | '`')
     }
 
     fn supports_trailing_commas(&self) -> bool {

@@ -1,9 +1,9 @@
 //! Literals and type names.
 
-use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, i256};
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType};
 use sqlparser::ast::{self, ExactNumberInfo};
 
-use crate::expr::TYPE_NAMES;
+use crate::expr::{self, TYPE_NAMES};
 use crate::value::Value;
 
 /// The value, or what is wrong with it.
@@ -18,21 +18,9 @@ pub(super) fn literal(written: &ast::Value) -> Result<Value, String> {
     }
 }
 
-/// An integer; a decimal if it has a point; a float if it has an exponent.
 pub(super) fn number(written: &str) -> Result<Value, String> {
-    let text = written.replace('_', "");
-    let value = if text.contains(['e', 'E']) {
-        text.parse().ok().filter(|value: &f64| value.is_finite()).map(Value::Float)
-    } else if let Ok(integer) = text.parse() {
-        Some(Value::Integer(integer))
-    } else {
-        let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-        let length = whole.trim_start_matches(['-', '0']).len() + fraction.len();
-        i256::from_string(&format!("{whole}{fraction}"))
-            .filter(|_| length <= DECIMAL256_MAX_PRECISION.into())
-            .map(|digits| Value::Decimal { digits, scale: fraction.len() as i8 })
-    };
-    value.ok_or_else(|| format!("the number {written} is too long or too large"))
+    expr::number(&written.replace('_', ""))
+        .ok_or_else(|| format!("the number {written} is too long or too large"))
 }
 
 /// The type, or what is wrong with it.

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use sqlparser::dialect::{Dialect, Precedence};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
@@ -59,7 +60,7 @@ pub fn parse<T>(
         .with_recursion_limit(MAX_NESTING)
         .with_tokens_with_locations(tokens);
     let mut parser = Parser { tokens, text: text.clone(), language };
-    let parsed = with_stack(stack, || {
+    let parsed = stacker::maybe_grow(stack, stack, || {
         let parsed = grammar(&mut parser)?;
         match parser.peek_token_ref() {
             token if token.token == Token::EOF => Ok(parsed),
@@ -97,12 +98,21 @@ fn split_location(error: ParserError) -> (String, Option<Location>) {
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
-        self.expression_above(0)
+        let start = self.location();
+        convert(&self.tokens.parse_expr()?, self, start)
     }
 
-    /// An expression that stops before IN, as in `ON x IN (...)`, and so before comparisons too.
+    /// An expression that stops before IN, as in `ON x > 2 IN (...)`.
     pub fn expression_before_in(&mut self) -> Parsed<Expr> {
-        self.expression_above(self.language.prec_value(Precedence::Between))
+        let start = self.location();
+        let mut written =
+            self.tokens.parse_subexpr(self.language.prec_value(Precedence::Between))?;
+        while !self.peek_keyword(Keyword::IN)
+            && let precedence @ 1.. = self.get_next_precedence()?
+        {
+            written = self.parse_infix(written, precedence)?;
+        }
+        convert(&written, self, start)
     }
 
     /// Where the next token starts.
@@ -118,12 +128,6 @@ impl Parser<'_> {
     pub fn place_at(&self, location: Location) -> Place {
         Place::new(&self.text, location.line, location.column)
     }
-
-    fn expression_above(&mut self, precedence: u8) -> Parsed<Expr> {
-        let start = self.location();
-        let written = self.tokens.parse_subexpr(precedence)?;
-        convert(&written, self, start)
-    }
 }
 
 impl<'a> Deref for Parser<'a> {
@@ -138,8 +142,4 @@ impl DerefMut for Parser<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.tokens
     }
-}
-
-fn with_stack<T>(_bytes: usize, run: impl FnOnce() -> T) -> T {
-    run()
 }

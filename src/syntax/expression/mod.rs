@@ -26,7 +26,7 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    // #[recursive::recursive]
+    #[recursive::recursive]
     fn convert(&mut self, mut written: &ast::Expr) -> Parsed<Expr> {
         while let ast::Expr::Nested(inner) = written {
             written = inner;

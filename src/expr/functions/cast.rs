@@ -1,0 +1,165 @@
+//! CAST and TRY_CAST. They round as DuckDB does; a value out of range or unreadable is never kept.
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, new_null_array};
+use arrow::compute::{can_cast_types, cast, nullif};
+use arrow::datatypes::DataType::{self, *};
+use arrow::datatypes::{Float32Type, Float64Type, Int64Type};
+
+use super::clock::{Clock, nanoseconds, parse_moment, typed};
+use super::coerce::widen;
+use super::text::{Texts, build};
+use super::{Draft, describe};
+use crate::expr::display::type_name;
+use crate::expr::rows::Operand;
+use crate::expr::{Bound, Operator};
+use crate::label::{label, show};
+use crate::value::nanos_per;
+use crate::{Error, Result};
+
+pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
+    let Operator::Cast { to, or_null } = draft.operator.clone() else {
+        return Err(draft.mismatch("a type"));
+    };
+    let from = draft.data_type(0).clone();
+    let to = match (&from, to) {
+        (Timestamp(_, zone @ Some(_)), Timestamp(unit, Some(_))) => Timestamp(unit, zone.clone()),
+        (_, to) => to,
+    };
+    if from == to && !draft.arguments[0].is_literal() {
+        return Ok(widen(draft.arguments.swap_remove(0), &to));
+    }
+    let (source, target) = (describe(&draft.arguments), type_name(&to));
+    if !is_castable(&from, &to) {
+        return Err(Error::Spec(format!(
+            "{source} cannot be cast to {target}. Choose another type"
+        )));
+    }
+    let never_fails = or_null || to.is_string() || (to == Float64 && from.is_numeric());
+    let draft = if never_fails { draft.infallible() } else { draft };
+    Ok(draft.eager(to.clone(), move |values| {
+        let (array, result) = (&values[0].array, convert(&values[0].array, &to)?);
+        if or_null || result.logical_null_count() == array.logical_null_count() {
+            return Ok(result);
+        }
+        let row = (0..array.len()).find(|&row| result.is_null(row) && array.is_valid(row));
+        let value = format!("the value {} of {source}", show(array, row.unwrap_or(0)));
+        Err(match from.is_string() {
+            true => Error::Spec(format!(
+                "{value} cannot be read as {target}. Correct it, or use TRY_CAST to get null"
+            )),
+            false => Error::Precision(format!(
+                "{value} does not fit {target}. Choose a wider type, or use TRY_CAST to get null"
+            )),
+        })
+    }))
+}
+
+fn is_castable(from: &DataType, to: &DataType) -> bool {
+    let is_number = |data_type: &DataType| data_type.is_numeric() || *data_type == Boolean;
+    match (from, to) {
+        _ if from.is_null() || to.is_string() || (is_number(from) && is_number(to)) => true,
+        (Date32 | Date64 | Timestamp(..), Date32 | Date64 | Timestamp(..))
+        | (Timestamp(..), Time64(_)) => true,
+        // Arrow would hand out the ticks or the bytes.
+        _ if !from.is_string() && (from.is_temporal() != to.is_temporal() || is_number(from)) => {
+            false
+        }
+        _ => from.is_nested() == to.is_nested() && can_cast_types(from, to),
+    }
+}
+
+/// A value that `to` cannot hold becomes null.
+fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let from = array.data_type();
+    let through = |step: &DataType| convert(&cast(array, step)?, to);
+    match (from, to) {
+        _ if from == to => Ok(array.clone()),
+        (Null, _) => Ok(new_null_array(to, array.len())),
+        _ if to.is_string() && !(from.is_string() || from.is_integer()) => {
+            build(to, array.len(), array.logical_nulls(), |row, out| {
+                label(array, row).map(|label| out.push_str(&label))
+            })
+        }
+        _ if from.is_string() => from_text(array, to),
+        (Boolean, _) if to.is_decimal() => through(&Int8),
+        (_, Boolean) if from.is_decimal() => through(&Float64),
+        (Float16 | Float32, _) if to.is_integer() => through(&Float64),
+        (Float64, _) if to.is_integer() => {
+            let floats = array.as_primitive::<Float64Type>();
+            Ok(cast(&floats.unary::<_, Float64Type>(f64::round_ties_even), to)?)
+        }
+        (Float64 | Decimal256(..), Float32) => {
+            let (wide, narrow) = (cast(array, &Float64)?, cast(array, to)?);
+            let (before, after) =
+                (wide.as_primitive::<Float64Type>(), narrow.as_primitive::<Float32Type>());
+            let overflowed = |a: f64, b: f32| a.is_finite() && !b.is_finite();
+            Ok(nullif(&narrow, &BooleanArray::from_binary(before, after, overflowed))?)
+        }
+        // Arrow rounds to a scale, but truncates to an integer.
+        (Decimal256(_, 1..), _) if to.is_integer() => through(&Decimal256(76, 0)),
+        (Decimal32(_, 1..) | Decimal64(_, 1..) | Decimal128(_, 1..), _) if to.is_integer() => {
+            through(&Decimal128(38, 0))
+        }
+        _ => match Clock::of(from) {
+            Some(clock) => from_moment(array, clock?, to),
+            None => Ok(cast(array, to)?),
+        },
+    }
+}
+
+/// What has no zone gets the wall time of what has one.
+fn from_moment(array: &ArrayRef, clock: Clock, to: &DataType) -> Result<ArrayRef> {
+    let naive = Timestamp(clock.unit, None);
+    match to {
+        Time64(unit) => {
+            let times = clock.walls(array)?.unary::<_, Int64Type>(|wall| {
+                wall.rem_euclid(clock.per_day()) * nanos_per(clock.unit) / nanos_per(*unit)
+            });
+            typed(times, to)
+        }
+        Timestamp(unit, zone) => {
+            let keeps_instant =
+                zone.is_some() && matches!(array.data_type(), Timestamp(_, Some(_)));
+            let moments =
+                if keeps_instant { array.clone() } else { typed(clock.walls(array)?, &naive)? };
+            let reader = Clock::new(*unit, zone.as_deref().filter(|_| !keeps_instant))?;
+            let tick = i128::from(nanos_per(*unit));
+            let nearest =
+                |n: i128| reader.instant(((n + n.signum() * (tick / 2)) / tick).try_into().ok()?);
+            typed(nanoseconds(&moments)?.unary_opt(nearest), to)
+        }
+        _ => Ok(cast(&clock.days(array)?, to)?),
+    }
+}
+
+fn from_text(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let operand = Operand::column(array.clone());
+    let texts = Texts::of(&operand);
+    if let Some(clock) = Clock::of(to).transpose()? {
+        let is_zoned = matches!(to, Timestamp(_, Some(_)));
+        let read = |row| {
+            let (wall, zone) = parse_moment(texts.get(row))?;
+            let own =
+                zone.filter(|_| is_zoned).and_then(|zone| Clock::new(clock.unit, Some(zone)).ok());
+            own.unwrap_or(clock).instant(clock.ticks(wall)?)
+        };
+        let ticks: Int64Array = (0..array.len()).map(read).collect();
+        return match to {
+            Timestamp(..) => typed(ticks, to),
+            _ => convert(&typed(ticks, &Timestamp(clock.unit, None))?, to),
+        };
+    }
+    if to.is_string() || to.is_binary() {
+        return Ok(cast(array, to)?);
+    }
+    let trimmed = build(&LargeUtf8, array.len(), array.nulls().cloned(), |row, out| {
+        out.push_str(texts.get(row).trim());
+        Ok(())
+    })?;
+    let plain = cast(&trimmed, to)?;
+    if to.is_integer() && plain.null_count() > array.null_count() {
+        // Some may have a fraction, which is rounded.
+        return Ok(cast(&cast(&trimmed, &Decimal128(38, 0))?, to)?);
+    }
+    Ok(plain)
+}
