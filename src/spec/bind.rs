@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 
+use super::hints::bind_column;
 use super::problems::{Problems, Refusal, repeats};
 use super::titles::Title;
 use super::{Columns, Named, Naming, PivotSpec, Plan, Rule, Sort, Totals, measures};
@@ -90,7 +91,11 @@ impl PivotSpec {
         let needs_on = self.listed().is_empty()
             || self.listed().iter().any(|listed| matches!(listed.rule, Rule::Key(_)));
         if self.on.is_empty() && needs_on {
-            problems.add("on: no column is picked. Name the one whose values become columns");
+            let or =
+                if self.listed().is_empty() { "" } else { ", or put each predicate in pv.expr" };
+            problems.add(format!(
+                "on: no column is picked. Name the one whose values become columns{or}"
+            ));
         }
         let on = bind_keys(binder, "on", &self.typed_on(binder), problems);
         for key in &on {
@@ -141,7 +146,7 @@ fn bind_keys(binder: &Binder, option: &str, keys: &[Named], problems: &mut Probl
         problems.add(format!("{option}: \"{name}\" is given twice. Give it once"));
     }
     let bind = |key: &Named| {
-        let mut bound = problems.keep(option, binder.bind(&key.expr))?;
+        let mut bound = problems.keep(option, bind_column(binder, &key.expr))?;
         if !is_groupable(bound.field.data_type()) {
             problems.add(format!(
                 "{option}: rows cannot be grouped by \"{}\", of type {}. Leave it out or cast it",

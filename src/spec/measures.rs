@@ -3,13 +3,16 @@
 use arrow::datatypes::DataType;
 
 use super::defaults::counts_rows;
+use super::hints::{bind_column, named_call, with_hint};
 use super::naming::MeasureName;
 use super::problems::{Problems, repeats};
 use super::untyped::{cast_like, is_null_typed};
 use super::{Agg, Columns, Fill, Measure, Named, PivotSpec, Plan, portable, reports};
 use crate::aggregate::Function;
-use crate::expr::{Aggregate, Binder, Bound, Expr, is_aggregate_name};
+use crate::expr::{Aggregate, Binder, Bound, Expr, Quoted, is_aggregate_name};
 use crate::{Error, Result};
+
+const LEAVE_OUT: &str = "To leave a column out, name the others in values=";
 
 type Calls = Vec<Aggregate<Bound>>;
 
@@ -22,7 +25,8 @@ pub struct Written<'a> {
 enum Recipe<'a> {
     Single(&'a Expr),
     Function(&'a str, Option<&'a Expr>),
-    Expression(&'a Expr),
+    /// With the measure's name.
+    Expression(&'a Expr, &'a str),
 }
 
 /// The measures of a spec, value by value and then aggregate by aggregate.
@@ -68,7 +72,10 @@ fn single(value: &Named) -> Written<'_> {
 }
 
 fn expression(measure: &Named) -> Written<'_> {
-    Written { name: MeasureName::plain(&measure.name), recipe: Recipe::Expression(&measure.expr) }
+    Written {
+        name: MeasureName::plain(&measure.name),
+        recipe: Recipe::Expression(&measure.expr, &measure.name),
+    }
 }
 
 /// Each function on each value, named by what varies.
@@ -114,7 +121,8 @@ pub fn bind(
         plan.measures.push(Measure { name, expr, fill });
     }
     if let Some(top) = &spec.top {
-        let by = top.by.as_ref().map_or(Recipe::Function("len", None), Recipe::Expression);
+        let by =
+            top.by.as_ref().map_or(Recipe::Function("len", None), |by| Recipe::Expression(by, ""));
         if let Some(by) = problems.keep("pv.top, by", by.bind(binder, None, &mut plan.calls)) {
             plan.columns = Columns::Top { count: top.count, by };
         }
@@ -129,8 +137,8 @@ impl Written<'_> {
     fn context(&self) -> String {
         match self.recipe {
             Recipe::Single(_) => "values".to_owned(),
-            Recipe::Function(..) => "agg".to_owned(),
-            Recipe::Expression(_) => format!("agg, in \"{}\"", self.name.name),
+            Recipe::Function(name, _) => format!("agg=\"{name}\""),
+            Recipe::Expression(..) => format!("agg, in \"{}\"", self.name.name),
         }
     }
 }
@@ -139,11 +147,12 @@ impl Recipe<'_> {
     fn bind(&self, binder: &Binder, fill: Option<&Fill>, calls: &mut Calls) -> Result<Bound> {
         let expr = self.to_expr(binder)?;
         let bound = match self {
-            Self::Expression(_) => binder.bind_measure(&expr, calls)?,
+            Self::Expression(..) => binder.bind_measure(&expr, calls)?,
             _ => {
                 // Bound apart, since looking for each among thousands of calls is quadratic.
                 let mut own = Vec::new();
-                let field = binder.bind_measure(&expr, &mut own)?.field;
+                let bound = binder.bind_measure(&expr, &mut own);
+                let field = bound.map_err(|error| with_hint(error, LEAVE_OUT))?.field;
                 calls.append(&mut own);
                 Bound::column(calls.len() - 1, field)
             }
@@ -156,22 +165,24 @@ impl Recipe<'_> {
     }
 
     fn to_expr(&self, binder: &Binder) -> Result<Expr> {
+        // Apart from the call, since `len` drops its argument, which must be there all the same.
+        if let Self::Single(value) | Self::Function(_, Some(value)) = self {
+            bind_column(binder, value)?;
+        }
         let call = match *self {
-            Self::Expression(expr) => {
+            Self::Expression(expr, name) => {
+                let is_column = |name| binder.names().contains(name);
                 return match expr.column_name() {
-                    Some(word) if is_aggregate_name(word) && !binder.names().contains(word) => {
+                    Some(word) if is_aggregate_name(word) && !is_column(word) => {
+                        let column = Quoted(if is_column(name) { name } else { "x" });
                         Err(Error::Spec(format!(
-                            "\"{word}\" needs a column here. Write it as SQL: \"{word}(column)\""
+                            "\"{word}\" needs a column here. Write it as SQL: {word}({column})"
                         )))
                     }
                     _ => Ok(expr.clone()),
                 };
             }
-            Self::Function(name, value) => {
-                // `len` drops its argument, which must be a real column all the same.
-                value.map(|value| binder.bind(value)).transpose()?;
-                Aggregate::named(name, value.cloned())?
-            }
+            Self::Function(name, value) => named_call(name, value)?,
             Self::Single(value) => Aggregate {
                 function: Function::Single,
                 arguments: vec![value.clone()],

@@ -6,6 +6,7 @@ mod defaults;
 mod describe;
 mod fill;
 mod fit;
+mod hints;
 mod listing;
 mod measures;
 mod naming;

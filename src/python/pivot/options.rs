@@ -106,17 +106,27 @@ pub fn columns(option: &str, value: &Object) -> Result<Vec<Named>> {
     let column = |item: &Object| match item.cast::<arguments::Expr>() {
         Ok(expr) => Ok(expr.get().named.clone()),
         Err(_) if item.is_instance_of::<arguments::Top>() => Err(Error::Spec(format!(
-            "{option}: pv.top must be the whole of on. To rank combinations, give it a list of \
-             columns"
+            "{option}: pv.top can only be the whole of on, as in on=pv.top([\"a\", \"b\"], 5)"
         ))),
-        Err(_) if item.is_none() || item.hash().is_err() => Err(refuse(value)),
-        Err(_) => name(item).map(Named::column),
+        Err(_) if is_label(item) => name(item).map(Named::column),
+        Err(_) => Err(refuse(value)),
     };
+    if value.get_type().name()? == "Series" {
+        return Err(Error::Spec(format!(
+            "{option} takes the names of columns, not a Series. Add it to the table as a column"
+        )));
+    }
     match items(option, value)? {
         Some(_) if value.is_instance_of::<PyDict>() => Err(refuse(value)),
         Some(items) => items.iter().map(column).collect(),
         None => Ok(vec![column(value)?]),
     }
+}
+
+fn is_label(item: &Object) -> bool {
+    item.is_instance_of::<PyString>()
+        || item.is_instance_of::<PyTuple>()
+        || (!item.is_none() && to_value("", item).is_ok())
 }
 
 /// SQL text or a `pv.expr`.
