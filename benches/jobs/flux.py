@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 import pandas as pd
@@ -10,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from jobs.base import Call, Job, on_every_frame
+from pivotry import flux
 
 
 class Flux(Job):
@@ -31,7 +31,7 @@ class Flux(Job):
         return table.append_column("tables", pa.repeat(len(result), len(table)))
 
     def pivotry(self, data: Any) -> list[Any]:
-        return importlib.import_module("pivotry.flux").pivot(
+        return flux.pivot(
             data,
             row_key=["_time"],
             column_key=["_field"],
