@@ -7,6 +7,9 @@ use arrow::datatypes::{Field, Schema};
 use super::{Aggregate, Bound, Call, Expr, Names, Operator, functions};
 use crate::{Error, Result};
 
+/// How far back an equal call is looked for, so that thousands of measures bind in linear time.
+const RECENT_CALLS: usize = 256;
+
 /// Binds expressions to the columns of one schema.
 ///
 /// A fault in an expression from text is a query error with a caret; any other is a spec error.
@@ -47,7 +50,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Binds an expression over aggregate calls. The calls are checked and added to `calls`,
-    /// unless already there. Column `i` of the batch that the result evaluates is `calls[i]`.
+    /// unless just added. Column `i` of the batch that the result evaluates is `calls[i]`.
     pub fn bind_measure(&self, expr: &Expr, calls: &mut Vec<Aggregate<Bound>>) -> Result<Bound> {
         if !expr.has_aggregate() {
             // An unknown column or function is the likelier mistake, so it is reported first.
@@ -96,7 +99,10 @@ impl<'a> Binder<'a> {
     /// The key or the aggregate call that the whole of `expr` is, if it is one.
     fn bind_group_column(&self, expr: &Expr, groups: &mut Groups) -> Result<Option<Bound>> {
         if let Some((call, field)) = self.bind_aggregate(expr)? {
-            let known = groups.calls.iter().position(|known| *known == call);
+            let known = (0..groups.calls.len())
+                .rev()
+                .take(RECENT_CALLS)
+                .find(|&at| groups.calls[at] == call);
             let position = groups.keys.len() + known.unwrap_or(groups.calls.len());
             groups.calls.extend(known.is_none().then_some(call));
             return Ok(Some(Bound::column(position, Arc::new(field))));

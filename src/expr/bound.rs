@@ -16,10 +16,10 @@ use crate::value::Value;
 /// An expression with its columns found and its types checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
+    node: Node,
     /// For a plain column, the input's own field with its metadata. Anything computed has a plain
     /// layout and, for error messages, the name of the first column that it reads.
     pub field: FieldRef,
-    node: Node,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use sqlparser::ast::{CaseWhen, Expr};
 use sqlparser::dialect::{Dialect, DuckDbDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::{Parsed, error_at};
 
@@ -22,14 +22,31 @@ pub enum Language {
 }
 
 impl Language {
-    /// Turns LiveQL's operators into SQL's.
-    pub(super) fn respell(self, token: &mut Token) {
-        match (self, &token) {
-            (Self::LiveQl, Token::Overlap) => *token = Token::make_keyword("AND"),
-            (Self::LiveQl, Token::StringConcat) => *token = Token::make_keyword("OR"),
-            _ => {}
+    /// Drops white space, and spells what sqlparser lacks in a way that it knows.
+    pub(super) fn respell(self, written: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+        let mut tokens: Vec<TokenWithSpan> = Vec::new();
+        for TokenWithSpan { token, span } in written {
+            let token = match (self, token) {
+                (_, Token::Whitespace(_)) => continue,
+                (Self::LiveQl, Token::Overlap) => Token::make_keyword("AND"),
+                (Self::LiveQl, Token::StringConcat) => Token::make_keyword("OR"),
+                (_, token) => token,
+            };
+            if let [.., close, filter, open] = tokens.as_slice()
+                && (&close.token, &open.token) == (&Token::RParen, &Token::LParen)
+                && is_word(&filter.token, Keyword::FILTER)
+                && !is_word(&token, Keyword::WHERE)
+            {
+                tokens.push(TokenWithSpan::new(Token::make_keyword("WHERE"), span));
+            }
+            tokens.push(TokenWithSpan::new(token, span));
         }
+        tokens
     }
+}
+
+fn is_word(token: &Token, keyword: Keyword) -> bool {
+    matches!(token, Token::Word(word) if word.keyword == keyword)
 }
 
 impl Dialect for Language {
@@ -81,6 +98,11 @@ impl Dialect for Language {
         true
     }
 
+    /// A CASE or a CAST that fails is not tried again as a name, which would hide its error.
+    fn is_reserved_for_identifier(&self, _: Keyword) -> bool {
+        true
+    }
+
     fn get_next_precedence(&self, parser: &Parser) -> Option<Parsed<u8>> {
         match parser.peek_token_ref().token {
             // DuckDB binds it more loosely than `+`; sqlparser would bind it as `*`.
@@ -93,9 +115,13 @@ impl Dialect for Language {
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Parsed<Expr>> {
         use Keyword::*;
         let token = parser.peek_token_ref();
+        let next = &parser.peek_nth_token_ref(1).token;
+        if is_word(&token.token, SELECT) || (token.token == Token::LParen && is_word(next, SELECT))
+        {
+            return Some(Err(error_at(token.span.start, NO_SUBQUERY)));
+        }
         let Token::Word(word) = &token.token else { return None };
-        match (word.keyword, &parser.peek_nth_token_ref(1).token) {
-            (SELECT, _) => Some(Err(error_at(token.span.start, NO_SUBQUERY))),
+        match (word.keyword, next) {
             (FROM | WHERE | AS | AND | OR | WHEN | THEN | ELSE | HAVING | UNION | USING, _) => {
                 Some(parser.expected_ref("an expression", token))
             }

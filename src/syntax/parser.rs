@@ -15,7 +15,7 @@ use crate::expr::{Expr, MAX_DEPTH, Place};
 use crate::{Error, Result};
 
 /// The longest text that is parsed.
-pub const MAX_BYTES: usize = 2 << 20;
+const MAX_BYTES: usize = 2 << 20;
 
 /// An expression of the greatest depth prints with up to three of sqlparser's levels for each.
 const MAX_NESTING: usize = 3 * MAX_DEPTH + 1;
@@ -49,11 +49,10 @@ pub fn parse<T>(
     }
     let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
     let place = |at: Location| Place::new(&text, at.line, at.column);
-    let mut tokens = Tokenizer::new(&language, &text)
+    let tokens = Tokenizer::new(&language, &text)
         .tokenize_with_location()
         .map_err(|error| place(error.location).error(error.message))?;
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-    tokens.iter_mut().for_each(|token| language.respell(&mut token.token));
+    let tokens = language.respell(tokens);
     let end = tokens.last().map_or(Location::empty(), |token| token.span.end);
     let stack = tokens.len().min(MAX_NESTING) * STACK_FOR_LEVEL + tokens.len() * STACK_FOR_TOKEN;
     let tokens = sqlparser::parser::Parser::new(&language)
@@ -98,13 +97,13 @@ fn split_location(error: ParserError) -> (String, Option<Location>) {
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
-        let start = self.location();
+        let start = self.index();
         convert(&self.tokens.parse_expr()?, self, start)
     }
 
     /// An expression that stops before IN, as in `ON x > 2 IN (...)`.
     pub fn expression_before_in(&mut self) -> Parsed<Expr> {
-        let start = self.location();
+        let start = self.index();
         let mut written =
             self.tokens.parse_subexpr(self.language.prec_value(Precedence::Between))?;
         while !self.peek_keyword(Keyword::IN)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{cast, concat, or_kleene};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Int64Type};
 use arrow::row::{RowConverter, SortField};
 use foldhash::fast::RandomState;
 
@@ -14,6 +14,7 @@ use super::Draft;
 use super::compare::{align, compare_all};
 use super::text::Texts;
 use crate::Result;
+use crate::arrays::canonical_floats;
 use crate::expr::rows::Operand;
 use crate::expr::{Bound, Comparison};
 
@@ -68,7 +69,7 @@ impl Set {
                 Self::Texts((0..count).map(|row| texts.get(row).to_owned()).collect())
             }
             _ => {
-                let members = canonical(members)?;
+                let members = canonical_floats(members)?;
                 let format = RowConverter::new(vec![SortField::new(members.data_type().clone())])?;
                 let rows = format.convert_columns(&[members])?;
                 Self::Rows(format, rows.iter().map(|row| row.data().into()).collect())
@@ -90,20 +91,10 @@ impl Set {
                 BooleanBuffer::collect_bool(count, |row| set.contains(texts.get(row)))
             }
             Self::Rows(format, set) => {
-                let rows = format.convert_columns(&[canonical(values)?])?;
+                let rows = format.convert_columns(&[canonical_floats(values)?])?;
                 BooleanBuffer::collect_bool(count, |row| set.contains(rows.row(row).data()))
             }
         };
         Ok(BooleanArray::new(found, values.nulls().cloned()))
     }
-}
-
-/// Gives equal floats equal bits.
-fn canonical(values: &ArrayRef) -> Result<ArrayRef> {
-    if !values.data_type().is_floating() {
-        return Ok(values.clone());
-    }
-    let one_form = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 };
-    let floats = cast(values, &DataType::Float64)?;
-    Ok(Arc::new(floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(one_form)))
 }

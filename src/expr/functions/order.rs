@@ -11,6 +11,7 @@ use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{DECIMAL256_MAX_PRECISION, Float32Type, Float64Type, i256};
 
 use super::clock::nanoseconds;
+use crate::arrays::canonical_floats;
 use crate::expr::rows::Operand;
 use crate::types::{cast_exactly, common_type};
 use crate::value::Value;
@@ -33,7 +34,8 @@ pub(super) fn relate(relation: Relation, left: &Operand, right: &Operand) -> Res
         (Float16, Float16) => relate_as(&Float32, relation, left, right),
         (a, b) if a == b && a.is_nested() => {
             let options = SortOptions { descending: false, nulls_first: false };
-            let order = make_comparator(&left.array, &right.array, options)?;
+            let (a, b) = (canonical_floats(&left.array)?, canonical_floats(&right.array)?);
+            let order = make_comparator(&a, &b, options)?;
             Ok(by_order(relation, left, right, order))
         }
         (a, b) if a == b && !matches!(a, Interval(_)) => Ok(match relation {

@@ -48,7 +48,7 @@ fn floats(draft: Draft, float: DataType, direction: Direction, places: i32) -> B
         let rounded = match direction {
             Direction::Down => value.floor(),
             Direction::Up => value.ceil(),
-            Direction::Nearest if places >= 0 => (value * factor).round() / factor,
+            Direction::Nearest if places >= 0 => nearest(value, factor),
             Direction::Nearest if factor.is_infinite() && value.is_finite() => 0.0,
             Direction::Nearest => (value / factor).round() * factor,
         };
@@ -58,6 +58,18 @@ fn floats(draft: Draft, float: DataType, direction: Direction, places: i32) -> B
         let wide = cast(&values[0].array, &Float64)?;
         Ok(cast(&wide.as_primitive::<Float64Type>().unary::<_, Float64Type>(round), &float)?)
     })
+}
+
+/// The nearest multiple of `1 / factor`.
+fn nearest(value: f64, factor: f64) -> f64 {
+    let scaled = value * factor;
+    if scaled.abs() >= 2f64.powi(f64::MANTISSA_DIGITS as i32) {
+        return value;
+    }
+    // The float 2.675 is a little less than that, though its product rounds up to 267.5.
+    let is_short_of_half =
+        scaled.fract().abs() == 0.5 && value.mul_add(factor, -scaled) * value < 0.0;
+    (if is_short_of_half { scaled.trunc() } else { scaled.round() }) / factor
 }
 
 fn exact_numbers(mut draft: Draft, exact: DataType, direction: Direction, places: i32) -> Bound {

@@ -164,6 +164,6 @@ pub(super) fn at_time_zone(mut draft: Draft) -> Result<Bound> {
 
 /// The zone's name as Arrow spells it, whatever its case.
 fn zone_name(written: &str) -> String {
-    let mut known = ["UTC"].into_iter();
+    let mut known = chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name());
     known.find(|name| name.eq_ignore_ascii_case(written.trim())).unwrap_or(written).to_owned()
 }

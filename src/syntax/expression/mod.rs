@@ -6,14 +6,20 @@ use sqlparser::tokenizer::Location;
 
 use super::dialect::NO_SUBQUERY;
 use super::parser::too_deep;
-use super::{MAX_BYTES, Parsed, Parser, error_at, literal};
+use super::{Parsed, Parser, error_at, literal};
 use crate::expr::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator};
 use crate::value::Value;
 
 mod function;
 
-pub(super) fn convert(written: &ast::Expr, parser: &Parser, start: Location) -> Parsed<Expr> {
-    Converter { parser, at: start, depth: 0, parts: 0 }.convert(written)
+/// `CASE x WHEN ...` repeats `x` for each branch, so nested ones could grow without bound.
+const MAX_PARTS_FOR_TOKEN: usize = 64;
+
+/// Converts what the parser has just read, from the token at `start` on.
+pub(super) fn convert(written: &ast::Expr, parser: &Parser, start: usize) -> Parsed<Expr> {
+    let parts_left = (parser.index() - start) * MAX_PARTS_FOR_TOKEN;
+    Converter { parser, at: parser.token_at(start).span.start, depth: 0, parts_left }
+        .convert(written)
 }
 
 struct Converter<'a> {
@@ -21,8 +27,7 @@ struct Converter<'a> {
     /// The last name or literal seen. sqlparser keeps no location for most operators.
     at: Location,
     depth: usize,
-    /// `CASE x WHEN ...` repeats `x`, so a short text could otherwise grow without bound.
-    parts: usize,
+    parts_left: usize,
 }
 
 impl Converter<'_> {
@@ -31,14 +36,13 @@ impl Converter<'_> {
         while let ast::Expr::Nested(inner) = written {
             written = inner;
         }
-        self.parts += 1;
-        if self.depth > MAX_DEPTH || self.parts > MAX_BYTES {
+        if self.depth > MAX_DEPTH {
             return Err(self.error(too_deep()));
         }
-        self.depth += 1;
-        let converted = self.convert_part(written);
-        self.depth -= 1;
-        converted
+        self.parts_left = self.parts_left.checked_sub(1).ok_or_else(|| {
+            self.error("CASE repeats too long a value for its branches. Compute it in a subquery")
+        })?;
+        self.deeper(|this| this.convert_part(written))
     }
 
     fn convert_part(&mut self, written: &ast::Expr) -> Parsed<Expr> {
@@ -251,7 +255,7 @@ impl Converter<'_> {
         Ok(self.node(Operator::Not, vec![call]))
     }
 
-    /// Counts a level that our tree has and sqlparser's lacks.
+    /// Counts one level of our tree, which has some that sqlparser's lacks.
     fn deeper(&mut self, convert: impl FnOnce(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
         self.depth += 1;
         let converted = convert(self);
