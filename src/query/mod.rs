@@ -150,7 +150,7 @@ impl Run<'_> {
             Step::Scan(relation) => return self.scan(*relation, lazy),
             Step::Pivot(_) => true,
             Step::Select(select) if select.is_grouped() || select.distinct => true,
-            Step::Select(select) => select.order_by.is_none() && (lazy || select.limit.is_some()),
+            Step::Select(select) => select.limit.is_some() || (lazy && select.order_by.is_none()),
             _ => lazy,
         };
         let inputs = node.inputs.iter().map(|input| self.node(input, lazy_inputs));

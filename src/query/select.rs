@@ -9,7 +9,7 @@ use super::Context;
 use super::group::{check_keys, group};
 use super::names::make_unique;
 use super::rows::{self, all_columns};
-use super::sort::sort;
+use super::sort::{SortKey, sort};
 use super::tree::{Aliased, GroupBy, OrderBy, Select, Selection};
 use super::union::constant;
 use crate::Result;
@@ -74,7 +74,7 @@ impl Select {
             columns = all_columns(input.schema());
         }
         if !order.is_empty() {
-            input = Source::Table(sort(input.into_table()?, &order, offset.saturating_add(limit))?);
+            input = Source::Table(sort(input, &order, offset.saturating_add(limit))?);
         }
         if (offset, limit) != (0, usize::MAX) {
             input = rows::limit(input, offset, limit)?;
@@ -229,7 +229,7 @@ impl<'a> Outputs<'a> {
         order_by: &Option<OrderBy>,
         columns: &[Bound],
         groups: &mut Option<Groups>,
-    ) -> Result<Vec<(Bound, SortOptions)>> {
+    ) -> Result<Vec<SortKey>> {
         let key =
             |(expr, options): &(Expr, SortOptions)| match self.numbered(expr)?.or(self.named(expr))
             {
@@ -249,11 +249,7 @@ impl<'a> Outputs<'a> {
 }
 
 /// Points each sort key at the one of the distinct `columns` that it is.
-fn sort_on_columns(
-    order: &mut [(Bound, SortOptions)],
-    columns: &[Bound],
-    context: Context,
-) -> Result<()> {
+fn sort_on_columns(order: &mut [SortKey], columns: &[Bound], context: Context) -> Result<()> {
     check_keys(columns, context.place)?;
     for (key, _) in order {
         let at = columns.iter().position(|column| column == key).ok_or_else(|| {

@@ -1,85 +1,112 @@
 //! ORDER BY.
 
-use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::compute::{SortOptions, concat, interleave};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
+use arrow::compute::{
+    LexicographicalComparator, SortColumn, SortOptions, concat, interleave, take, take_record_batch,
+};
 
-use super::rows::PIECE;
-use crate::arrays::{canonical_floats, roomy};
+use super::rows::{PIECE, map};
+use crate::arrays::{bytes_of, canonical_floats, roomy};
 use crate::expr::Bound;
 use crate::keys::{Categories, sorted_order_by};
-use crate::table::batch;
+use crate::limits::{Budget, Claim};
+use crate::table::{Source, batch};
 use crate::types::decoded_type;
 use crate::{Error, Result, Table, parallel};
 
-/// The first `keep` rows in the order of `keys`. Rows that tie stay in the input's order.
-pub(super) fn sort(mut table: Table, keys: &[(Bound, SortOptions)], keep: usize) -> Result<Table> {
-    if keep <= PIECE / 16 {
-        // Only the first rows of each piece can be among the first of all.
-        let pieces = table.batches.iter().flat_map(|batch| {
-            parallel::ranges(0..batch.num_rows(), PIECE)
-                .map(|rows| batch.slice(rows.start, rows.len()))
-        });
-        table.batches =
-            parallel::map(pieces, table.num_rows(), |piece| match piece.num_rows() > 2 * keep {
-                true => sorted(&[piece], keys, keep),
-                false => Ok(vec![piece]),
-            })?
-            .concat();
-    }
-    Ok(Table { batches: sorted(&table.batches, keys, keep)?, ..table })
-}
+pub(super) type SortKey = (Bound, SortOptions);
 
-fn sorted(
-    batches: &[RecordBatch],
-    keys: &[(Bound, SortOptions)],
-    keep: usize,
-) -> Result<Vec<RecordBatch>> {
-    let Some(first) = batches.first() else { return Ok(Vec::new()) };
-    let mut starts = vec![0];
-    starts.extend(batches.iter().scan(0, |end, batch| {
-        *end += batch.num_rows();
-        Some(*end)
-    }));
-    let rows = starts[batches.len()];
-    if u32::try_from(rows).is_err() {
-        return Err(Error::Limit(format!(
-            "ORDER BY cannot sort {rows} rows, over the limit of {}. Filter them first",
-            u32::MAX
-        )));
+/// Up to this many first rows are picked out of each batch before anything is sorted.
+const FEW: usize = PIECE / 16;
+
+/// The first `keep` rows in the order of `keys`. Rows that tie stay in the input's order.
+pub(super) fn sort(mut input: Source, keys: &[SortKey], keep: usize) -> Result<Table> {
+    let schema = input.schema().clone();
+    if keep <= FEW {
+        let keys = keys.to_vec();
+        input = map(input, schema.clone(), PIECE, move |rows| candidates(rows, &keys, keep))?;
     }
-    let values = keys.iter().map(|(key, _)| sort_values(batches, key, rows));
+    let table = input.into_table()?;
+    let rows = table.num_rows();
+    if rows == 0 {
+        return Ok(table);
+    }
+    let _claim = claim(&table)?;
+    let values = keys.iter().map(|(key, _)| sort_values(&table.batches, key));
     let options: Vec<_> = keys.iter().map(|(_, options)| *options).collect();
     let order = sorted_order_by(&values.collect::<Result<Vec<_>>>()?, &options, rows)?;
+    Ok(Table { schema, batches: gather(&table, &order[..keep.min(rows)])? })
+}
 
-    let column = |at| batches.iter().map(|batch| batch.column(at).as_ref()).collect();
-    let columns: Vec<Vec<&dyn Array>> = (0..first.num_columns()).map(column).collect();
-    parallel::map(order[..keep.min(rows)].chunks(PIECE), rows, |block| {
+/// A few rows that include the batch's first `keep`. Most others cost one comparison.
+fn candidates(rows: &RecordBatch, keys: &[SortKey], keep: usize) -> Result<RecordBatch> {
+    let column = |(key, options): &SortKey| {
+        let values = sort_values(std::slice::from_ref(rows), key)?;
+        Ok(SortColumn { values, options: Some(*options) })
+    };
+    let columns = keys.iter().map(column).collect::<Result<Vec<_>>>()?;
+    let order = LexicographicalComparator::try_new(&columns)?;
+    let (mut best, mut last) = (Vec::new(), None);
+    for row in 0..rows.num_rows() {
+        if last.is_none_or(|last| order.compare(row, last).is_lt()) {
+            best.push(row);
+        }
+        if best.len() > 2 * keep {
+            best.sort_by(|&left, &right| order.compare(left, right));
+            best.truncate(keep);
+            last = best.last().copied();
+        }
+    }
+    let best = UInt64Array::from_iter_values(best.into_iter().map(|row| row as u64));
+    Ok(take_record_batch(rows, &best)?)
+}
+
+/// Sets aside room for the sorted copy, and as much again for its keys.
+fn claim(table: &Table) -> Result<Claim> {
+    let rows = table.num_rows();
+    let arrays = table.batches.iter().flat_map(RecordBatch::columns);
+    let bytes = 2 * arrays.map(|array| bytes_of(array)).sum::<usize>();
+    let claim = Budget::new(None).claim(bytes, String::new).ok();
+    claim.filter(|_| u32::try_from(rows).is_ok()).ok_or_else(|| {
+        Error::Limit(format!(
+            "ORDER BY over {rows} rows needs {bytes} bytes. It is limited to the free memory and \
+             to {} rows. Filter the rows first, or add a small LIMIT",
+            u32::MAX
+        ))
+    })
+}
+
+/// One array that sorts as `key` does over all batches.
+fn sort_values(batches: &[RecordBatch], key: &Bound) -> Result<ArrayRef> {
+    let parts = if key.field.dict_is_ordered() == Some(true) {
+        let mut categories = Categories::new(decoded_type(key.field.data_type()))?;
+        let ranks = |batch| {
+            let values = key.evaluate(batch)?;
+            let dictionary = values.as_any_dictionary();
+            Ok(take(&categories.add(dictionary.values())?, dictionary.keys(), None)?)
+        };
+        batches.iter().map(ranks).collect::<Result<_>>()?
+    } else {
+        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        parallel::map(batches, rows, |batch| canonical_floats(&roomy(&key.evaluate(batch)?)?))?
+    };
+    Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+}
+
+/// The rows of these numbers, counted across all batches.
+fn gather(table: &Table, order: &[u32]) -> Result<Vec<RecordBatch>> {
+    let sizes = table.batches.iter().map(RecordBatch::num_rows);
+    let starts: Vec<_> =
+        sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
+    let column = |at| table.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
+    let columns: Vec<Vec<&dyn Array>> = (0..table.schema.fields().len()).map(column).collect();
+    parallel::map(order.chunks(PIECE), order.len(), |block| {
         let locate = |&row: &u32| {
             let batch = starts.partition_point(|&start| start <= row as usize) - 1;
             (batch, row as usize - starts[batch])
         };
         let places: Vec<_> = block.iter().map(locate).collect();
         let arrays = columns.iter().map(|column| Ok(interleave(column, &places)?));
-        batch(first.schema(), arrays.collect::<Result<_>>()?, block.len())
+        batch(table.schema.clone(), arrays.collect::<Result<_>>()?, block.len())
     })
-}
-
-/// One array that sorts as `key` does over all batches.
-fn sort_values(batches: &[RecordBatch], key: &Bound, rows: usize) -> Result<ArrayRef> {
-    let parts = if key.field.dict_is_ordered() == Some(true) {
-        let mut categories = Categories::new(decoded_type(key.field.data_type()))?;
-        batches
-            .iter()
-            .map(|batch| ranks(&key.evaluate(batch)?, &mut categories))
-            .collect::<Result<_>>()?
-    } else {
-        parallel::map(batches, rows, |batch| canonical_floats(&roomy(&key.evaluate(batch)?)?))?
-    };
-    Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
-}
-
-/// The place of each value of an ordered dictionary among its categories.
-fn ranks(array: &ArrayRef, categories: &mut Categories) -> Result<ArrayRef> {
-    let dictionary = arrow::array::AsArray::as_any_dictionary(array);
-    Ok(arrow::compute::take(&categories.add(dictionary.values())?, dictionary.keys(), None)?)
 }

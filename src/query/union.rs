@@ -14,6 +14,9 @@ use crate::{Result, Table};
 
 /// The value of an expression that names no column, as an array of one.
 pub(super) fn constant(expr: &Expr) -> Result<ArrayRef> {
+    if expr.column_names().next().is_some() {
+        return Err(expr.place().error(format!("a constant is needed here, not {expr}")));
+    }
     let schema = Arc::new(Schema::empty());
     Binder::new(&schema).bind(expr)?.evaluate(&batch(schema.clone(), Vec::new(), 1)?)
 }

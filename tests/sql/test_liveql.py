@@ -51,6 +51,7 @@ def test_columns_are_named_by_aggregate_then_entry(text, names):
         ("sum(x), count(*) FOR y VALUES [noyear, '2015', 1999]", (None, 1, None, 0, 1, 0)),
         ("sum(x) FOR y VALUES [NULL, y IS NULL]", (16, 16)),
         ("sum(x) FOR d VALUES ['2020-01-02']", (6,)),
+        ("sum(x) FOR d VALUES [x > 4]", (24,)),
         ("sum(x) VALUES [y == 2016 && g == 'a', y == 2015 || x > 8, true = true]", (2, 17, 31)),
         ("sum(if (y > 2015) then x else -x) VALUES [if (g == 'a') then x > 1 else true]", (-2,)),
     ],

@@ -41,6 +41,7 @@ MISTAKES = {
     "FROM sales WHERE ▸sum(qty) > 1": "aggregate",
     "▸FROM sales ORDER BY 6": "from 1 to 5",
     "▸FROM sales LIMIT -1": "not negative",
+    "PIVOT sales ON yr IN (▸qty + 1)": "constant",
     "▸SELECT DISTINCT shop FROM sales ORDER BY qty": "must be selected",
     "FROM wide ▸w(a, b, c, d, e, f)": "6 names for 5 columns",
     "SELECT 1 ▸UNION ALL SELECT 1, 2": "1 and 2",

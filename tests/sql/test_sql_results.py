@@ -138,7 +138,8 @@ def test_the_result_is_of_the_kind_of_the_first_table(kind):
 
 
 def test_rows_are_counted_when_no_column_is_read(kind):
-    assert rows(pv.sql("SELECT count(*) FROM t", t=kind(SALES))) == [(10,)]
+    table = kind(SALES.replace_schema_metadata({"a": "b"}))
+    assert rows(pv.sql("SELECT count(*) FROM t", t=table)) == [(10,)]
 
 
 @pytest.mark.parametrize(

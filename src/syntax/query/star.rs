@@ -37,7 +37,7 @@ impl Statement<'_, '_> {
             self.expect_token(Token::Period)?;
         }
         self.expect_token(Token::Mul)?;
-        if self.eat("EXCLUDE") {
+        if self.eat("EXCLUDE") || (self.is_call("EXCEPT") && self.eat("EXCEPT")) {
             star.exclude = self.one_or_more(Self::column)?;
         }
         if self.is_word(0, "REPLACE RENAME LIKE ILIKE") {

@@ -57,6 +57,15 @@ impl Statement<'_, '_> {
             Token::Word(_) => !self.is_word(1, "AND BETWEEN IN IS LIKE NOT OR"),
             next => matches!(next, Token::Comma | Token::RParen | Token::SemiColon | Token::EOF),
         };
-        if is_constant && is_whole { self.column().map(Selection::Expr) } else { self.selection() }
+        // `jan 'January'` is a column and its label, where an expression would be a typed literal.
+        let is_labelled = matches!(
+            (self.token(0), self.token(1)),
+            (Token::Word(_), Token::SingleQuotedString(_))
+        );
+        if is_labelled || (is_constant && is_whole) {
+            self.column().map(Selection::Expr)
+        } else {
+            self.selection()
+        }
     }
 }
