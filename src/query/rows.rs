@@ -45,9 +45,13 @@ pub(super) fn filter(input: Source, test: Bound) -> Result<Source> {
 }
 
 pub(super) fn project(input: Source, columns: Vec<Bound>, names: &[String]) -> Result<Source> {
-    let named = |(column, name): (&Bound, &String)| match column.field.name() == name {
-        true => column.field.clone(),
-        false => Arc::new(column.field.as_ref().clone().with_name(name)),
+    let named = |(column, name): (&Bound, &String)| {
+        // Since the column was bound, a sort or a grouping may have widened its dictionary's indices.
+        let field = column.as_column().map_or(&column.field, |at| &input.schema().fields()[at]);
+        match field.name() == name {
+            true => field.clone(),
+            false => Arc::new(field.as_ref().clone().with_name(name)),
+        }
     };
     let schema = Arc::new(Schema::new(columns.iter().zip(names).map(named).collect::<Vec<_>>()));
     let computes = columns.iter().any(|column| column.as_column().is_none());

@@ -1,9 +1,12 @@
 //! ORDER BY.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
 use arrow::compute::{
     LexicographicalComparator, SortColumn, SortOptions, concat, interleave, take, take_record_batch,
 };
+use arrow::datatypes::{DataType, Field, Schema};
 
 use super::rows::{PIECE, map};
 use crate::arrays::{bytes_of, canonical_floats, roomy};
@@ -21,10 +24,9 @@ const FEW: usize = PIECE / 16;
 
 /// The first `keep` rows in the order of `keys`. Rows that tie stay in the input's order.
 pub(super) fn sort(mut input: Source, keys: &[SortKey], keep: usize) -> Result<Table> {
-    let schema = input.schema().clone();
     if keep <= FEW {
-        let keys = keys.to_vec();
-        input = map(input, schema.clone(), PIECE, move |rows| candidates(rows, &keys, keep))?;
+        let (schema, keys) = (input.schema().clone(), keys.to_vec());
+        input = map(input, schema, PIECE, move |rows| candidates(rows, &keys, keep))?;
     }
     let table = input.into_table()?;
     let rows = table.num_rows();
@@ -35,7 +37,7 @@ pub(super) fn sort(mut input: Source, keys: &[SortKey], keep: usize) -> Result<T
     let values = keys.iter().map(|(key, _)| sort_values(&table.batches, key));
     let options: Vec<_> = keys.iter().map(|(_, options)| *options).collect();
     let order = sorted_order_by(&values.collect::<Result<Vec<_>>>()?, &options, rows)?;
-    Ok(Table { schema, batches: gather(&table, &order[..keep.min(rows)])? })
+    gather(&table, &order[..keep.min(rows)])
 }
 
 /// A few rows that include the batch's first `keep`. Most others cost one comparison.
@@ -79,13 +81,9 @@ fn claim(table: &Table) -> Result<Claim> {
 /// One array that sorts as `key` does over all batches.
 fn sort_values(batches: &[RecordBatch], key: &Bound) -> Result<ArrayRef> {
     let parts = if key.field.dict_is_ordered() == Some(true) {
-        let mut categories = Categories::new(decoded_type(key.field.data_type()))?;
-        let ranks = |batch| {
-            let values = key.evaluate(batch)?;
-            let dictionary = values.as_any_dictionary();
-            Ok(take(&categories.add(dictionary.values())?, dictionary.keys(), None)?)
-        };
-        batches.iter().map(ranks).collect::<Result<_>>()?
+        let columns =
+            batches.iter().map(|batch| key.evaluate(batch)).collect::<Result<Vec<_>>>()?;
+        categories_of(&columns, &key.field)?.1
     } else {
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
         parallel::map(batches, rows, |batch| canonical_floats(&roomy(&key.evaluate(batch)?)?))?
@@ -93,20 +91,51 @@ fn sort_values(batches: &[RecordBatch], key: &Bound) -> Result<ArrayRef> {
     Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
+/// The categories of a dictionary column, in first-seen order, and each row's number among them.
+fn categories_of<'a>(
+    chunks: impl IntoIterator<Item = &'a ArrayRef>,
+    field: &Field,
+) -> Result<(Categories, Vec<ArrayRef>)> {
+    let mut categories = Categories::new(decoded_type(field.data_type()))?;
+    let numbers = chunks.into_iter().map(|chunk| {
+        let dictionary = chunk.as_any_dictionary();
+        Ok(take(&categories.add(dictionary.values())?, dictionary.keys(), None)?)
+    });
+    let numbers = numbers.collect::<Result<_>>()?;
+    Ok((categories, numbers))
+}
+
+/// A column's chunks, with one dictionary for all. Merging them block by block would lose the order
+/// of the categories, and might overflow their indices.
+fn chunks_to_mix(table: &Table, column: usize) -> Result<(Field, Vec<ArrayRef>)> {
+    let field = table.schema.field(column).clone();
+    let chunks = table.batches.iter().map(|batch| batch.column(column));
+    if !matches!(field.data_type(), DataType::Dictionary(..)) {
+        return Ok((field, chunks.cloned().collect()));
+    }
+    let (categories, numbers) = categories_of(chunks, &field)?;
+    let chunks = categories.to_dictionaries(field.data_type(), &numbers)?;
+    Ok((field.with_data_type(chunks[0].data_type().clone()), chunks))
+}
+
 /// The rows of these numbers, counted across all batches.
-fn gather(table: &Table, order: &[u32]) -> Result<Vec<RecordBatch>> {
+fn gather(table: &Table, order: &[u32]) -> Result<Table> {
     let sizes = table.batches.iter().map(RecordBatch::num_rows);
     let starts: Vec<_> =
         sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
-    let column = |at| table.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
-    let columns: Vec<Vec<&dyn Array>> = (0..table.schema.fields().len()).map(column).collect();
-    parallel::map(order.chunks(PIECE), order.len(), |block| {
+    let columns = (0..table.schema.fields().len()).map(|column| chunks_to_mix(table, column));
+    let (fields, columns): (Vec<_>, Vec<_>) = columns.collect::<Result<_>>()?;
+    let schema = Arc::new(Schema::new(fields));
+    let columns: Vec<Vec<&dyn Array>> =
+        columns.iter().map(|chunks| chunks.iter().map(AsRef::as_ref).collect()).collect();
+    let batches = parallel::map(order.chunks(PIECE), order.len(), |block| {
         let locate = |&row: &u32| {
             let batch = starts.partition_point(|&start| start <= row as usize) - 1;
             (batch, row as usize - starts[batch])
         };
         let places: Vec<_> = block.iter().map(locate).collect();
         let arrays = columns.iter().map(|column| Ok(interleave(column, &places)?));
-        batch(table.schema.clone(), arrays.collect::<Result<_>>()?, block.len())
-    })
+        batch(schema.clone(), arrays.collect::<Result<_>>()?, block.len())
+    })?;
+    Ok(Table { schema, batches })
 }

@@ -130,6 +130,21 @@ def test_an_ordered_categorical_sorts_in_its_own_order_and_stays_one():
     assert result["s"].cat.codes.tolist() == [0, 1, 2, -1]
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT name FROM u ORDER BY value",
+        "SELECT name || '' FROM u ORDER BY value",
+        "SELECT name FROM u GROUP BY name HAVING name <> '' ORDER BY min(value)",
+        "SELECT DISTINCT name FROM (FROM u ORDER BY value LIMIT 200)",
+    ],
+)
+def test_the_names_of_two_unpivots_outgrow_their_indices(query):
+    a, b = (pa.table({f"c{n}": [n] for n in range(start, 200, 2)}) for start in [0, 1])
+    result = pv.sql(f"WITH u AS (UNPIVOT a ON * UNION ALL UNPIVOT b ON *) {query}", a=a, b=b)
+    assert rows(result) == [(f"c{n}",) for n in range(200)]
+
+
 def test_the_result_is_of_the_kind_of_the_first_table(kind):
     tables = {"unused": object(), "w": WIDE, "s": kind(SALES)}
     result = pv.sql("PIVOT s ON yr IN (SELECT jan + 1 FROM w LIMIT 1) GROUP BY item", tables)
