@@ -162,12 +162,14 @@ fn cast_key(array: &ArrayRef, row: usize, on: &Bound) -> Result<Option<ArrayRef>
     if array.data_type() == to {
         return Ok(Some(array.slice(row, 1)));
     }
-    Ok(match Value::from_array(array, row)? {
-        value if value != Value::Null && to.is_string() => {
-            Value::Text(label(array, row)?).exactly_as(to)
-        }
-        value => value.exactly_as(to),
-    })
+    let value = match Value::from_array(array, row)? {
+        Value::Null => Value::Null,
+        _ if to.is_string() => Value::Text(label(array, row)?),
+        Value::Boolean(truth) if to.is_numeric() => Value::Integer(truth.into()),
+        Value::Integer(bit @ 0..=1) if *to == DataType::Boolean => Value::Boolean(bit == 1),
+        value => value,
+    };
+    Ok(value.exactly_as(to))
 }
 
 fn is_null(array: &ArrayRef, row: usize) -> bool {

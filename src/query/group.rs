@@ -2,7 +2,8 @@
 
 use arrow::datatypes::SchemaRef;
 
-use crate::expr::{Aggregate, Bound};
+use crate::expr::{Aggregate, Bound, Place};
+use crate::keys::is_groupable;
 use crate::pivot::{CellColumn, Pivot};
 use crate::spec::{Columns, Heading, Measure, Naming, Plan, Sort, Totals};
 use crate::table::Source;
@@ -55,9 +56,9 @@ pub(super) fn group(
 /// Refuses a key of a type that cannot be grouped or sorted.
 pub(super) fn check_keys<'a>(
     keys: impl IntoIterator<Item = &'a Bound>,
-    place: &crate::expr::Place,
+    place: &Place,
 ) -> Result<()> {
-    match keys.into_iter().find(|key| !crate::keys::is_groupable(key.field.data_type())) {
+    match keys.into_iter().find(|key| !is_groupable(key.field.data_type())) {
         Some(key) => Err(place.error(format!(
             "the column \"{}\" ({}) cannot be grouped or sorted. Leave it out, or cast it",
             key.field.name(),

@@ -16,10 +16,12 @@ mod union;
 mod unpivot;
 mod usage;
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use self::tree::{Node, Relation, Step};
 use self::usage::Usage;
+use crate::expr::Place;
 use crate::table::{Source, Stream};
 use crate::{Error, Limits, Result};
 
@@ -131,6 +133,20 @@ fn padded(tables: Vec<Input>) -> Result<Vec<Source>> {
     tables.into_iter().map(|Input { names, source }| rows::pad(source, &names)).collect()
 }
 
+/// Each step of a stream calls the one below it, so a deep query may need more stack than it has.
+fn with_stack(source: Source) -> Source {
+    #[recursive::recursive]
+    fn next(stream: &mut Stream) -> Option<Result<RecordBatch>> {
+        stream.batches.next()
+    }
+    let Source::Stream(mut stream) = source else { return source };
+    let schema = stream.schema.clone();
+    Source::Stream(Stream {
+        schema,
+        batches: Box::new(std::iter::from_fn(move || next(&mut stream))),
+    })
+}
+
 /// One pass over the tree.
 struct Run<'a> {
     query: &'a Query,
@@ -156,7 +172,7 @@ impl Run<'_> {
         let inputs = node.inputs.iter().map(|input| self.node(input, lazy_inputs));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let Some(inputs) = inputs.into_iter().collect() else { return Ok(None) };
-        let result = self.apply(node, inputs, lazy)?;
+        let result = with_stack(self.apply(node, inputs, lazy)?);
         Ok((!self.dry || !node.step.is_dynamic()).then_some(result))
     }
 
@@ -194,6 +210,6 @@ impl Run<'_> {
 struct Context<'a> {
     /// The name that may qualify the input's columns.
     table: Option<&'a str>,
-    place: &'a crate::expr::Place,
+    place: &'a Place,
     limits: Limits,
 }

@@ -3,7 +3,7 @@
 use arrow::datatypes::Schema;
 
 use super::Context;
-use super::names::{column_names, make_unique};
+use super::names::{column_names, make_unique, used_columns};
 use super::rows::{all_columns, project};
 use super::tree::{Aliased, Selection, Unpivot, UnpivotItem};
 use crate::Result;
@@ -111,7 +111,7 @@ impl Parts<'_> {
 
     fn part(&mut self, expr: &Expr) -> Result<Part> {
         let bound = self.binder.bind(expr)?;
-        let used = super::names::used_columns([expr], &self.binder)?;
+        let used = used_columns([expr], &self.binder)?;
         let (Some(&column), 1) = (used.iter().next(), used.len()) else {
             let message =
                 format!("an UNPIVOT item uses one column, and {expr} uses {}", used.len());

@@ -199,7 +199,9 @@ ORDERED = queries("""
 
 # Spellings that DuckDB lacks, each beside one that it has.
 SAME_AS = {
-    "SELECT * EXCEPT (id) FROM wide UNPIVOT (v FOR n IN (jan 'J'))": "SELECT * EXCLUDE (id) FROM wide UNPIVOT (v FOR n IN (jan AS 'J'))",
+    "SELECT * EXCEPT (id) FROM wide UNPIVOT (v FOR n IN (jan 'J'))": (
+        "SELECT * EXCLUDE (id) FROM wide UNPIVOT (v FOR n IN (jan AS 'J'))"
+    ),
     "PIVOT sales ON yr % 2 = 0 IN (true AS even)": "PIVOT sales ON (yr % 2 = 0) IN (true AS even)",
     "FROM sales PIVOT (sum(qty) FOR yr IN (ANY) GROUP BY shop)": (
         "PIVOT sales ON yr USING sum(qty) GROUP BY shop"

@@ -43,6 +43,7 @@ def test_each_discovered_value_keeps_a_column_of_its_own(keys, expected):
         ([2010, 7], "'2010', 7.0, 7.5, 'x'", {"2010": 1, "7.0": 2, "7.5": None, "x": None}),
         ([1.0, 2.5], "1, 2.50", {"1": 1, "2.50": 2}),
         (["2010", "true"], "2010, true", {"2010": 1, "true": 2}),
+        ([True, False], "0, 'true', 2", {"0": 2, "true": 1, "2": None}),
         (pa.array([44], pa.int8()), "300, 44", {"300": None, "44": 1}),
         ([dt.datetime(2020, 1, 2)], "'2020-01-02'", {"2020-01-02": 1}),
         ([2, None], "SELECT c FROM t", {"2": 1, "NULL": 2}),

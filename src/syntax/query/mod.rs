@@ -9,6 +9,7 @@ mod star;
 mod tokens;
 mod unpivot;
 
+use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::{Location, Token};
 
 use super::{Language, Parsed, Parser, error_at, parse};
@@ -72,6 +73,6 @@ impl Statement<'_, '_> {
     }
 }
 
-fn too_deep(at: Location) -> sqlparser::parser::ParserError {
+fn too_deep(at: Location) -> ParserError {
     error_at(at, format!("the query is nested more than {MAX_STEPS} levels deep. Run it in parts"))
 }

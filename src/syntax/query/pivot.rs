@@ -1,5 +1,6 @@
 //! PIVOT, in both its syntaxes.
 
+use arrow::compute::SortOptions;
 use sqlparser::tokenizer::{Location, Token};
 
 use super::{Parsed, Statement, error_at};
@@ -113,7 +114,7 @@ impl Statement<'_, '_> {
         })
     }
 
-    fn key_order(&mut self, on: &[Expr]) -> Parsed<arrow::compute::SortOptions> {
+    fn key_order(&mut self, on: &[Expr]) -> Parsed<SortOptions> {
         let at = self.parser.location();
         let by = self.expression()?;
         match on {
