@@ -203,3 +203,8 @@ def test_a_missing_library_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     with pytest.raises(ImportError, match=r"pivotry\[notebook\]"):
         pv.heatmap(sales())
+
+
+def test_a_measure_called_total_is_no_total():
+    page = Page(pa.table({"k": ["a"], "Total_2024": [1], "Total_2025": [2]}))
+    assert all(page.shades[0])

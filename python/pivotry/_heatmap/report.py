@@ -82,7 +82,7 @@ def read_report(table: pa.Table, index: list[str] | None, added: dict[str, str])
 
 
 def _has_label(name: str, label: str) -> bool:
-    return f"_{label}_" in f"_{name}_"
+    return f"_{name}".endswith(f"_{label}")
 
 
 def _rolled_up(table: pa.Table, level: str) -> list[str]:
