@@ -22,6 +22,7 @@ import pivotry as pv
         ("b AND s + 1 > 0", 'column "s" (Utf8)', "s + 1"),
         ("b OR i", "true or false", "b OR"),
         ("i > 'abc'", "cannot be compared", "i >"),
+        ("b = 'maybe'", "cannot be compared", "b ="),
         ("s > 9", "cannot be compared", "s >"),
         ("ts = tz", "cannot be compared", "ts ="),
         ("ts = '2020-01-01 00:00+02'", "cannot be compared", "ts ="),

@@ -118,6 +118,12 @@ def test_a_branch_runs_on_its_own_rows_only(expression, expected):
     assert values(expression, a=[0, 2**63 - 1, None]) == expected
 
 
+@pytest.mark.parametrize("target", ["DATE", "TIME", "TIMESTAMP"])
+def test_try_cast_gives_null_for_a_time_out_of_range(target):
+    column = pa.array([2**63 - 1], pa.timestamp("s", "Asia/Tokyo"))
+    assert values(f"TRY_CAST(a AS {target})", a=column) == [None]
+
+
 def test_the_value_under_a_null_cannot_overflow():
     hidden = pa.array([2**63 - 1, 1]).buffers()[1]
     column = pa.Array.from_buffers(pa.int64(), 2, [pa.py_buffer(b"\x02"), hidden])

@@ -3,9 +3,9 @@
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, new_null_array};
 use arrow::compute::{can_cast_types, cast, nullif};
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{Float32Type, Float64Type, Int64Type};
+use arrow::datatypes::{Date32Type, Float32Type, Float64Type};
 
-use super::clock::{Clock, nanoseconds, parse_moment, typed};
+use super::clock::{Clock, parse_moment, ticks, typed};
 use super::coerce::widen;
 use super::text::{Texts, build};
 use super::{Draft, describe};
@@ -13,7 +13,7 @@ use crate::expr::display::type_name;
 use crate::expr::rows::Operand;
 use crate::expr::{Bound, Operator};
 use crate::label::{label, show};
-use crate::value::nanos_per;
+use crate::value::{nanos, nanos_per};
 use crate::{Error, Result};
 
 pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
@@ -109,26 +109,28 @@ fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
 
 /// What has no zone gets the wall time of what has one.
 fn from_moment(array: &ArrayRef, clock: Clock, to: &DataType) -> Result<ArrayRef> {
-    let naive = Timestamp(clock.unit, None);
+    let instants = ticks(array)?;
     match to {
         Time64(unit) => {
-            let times = clock.walls(array)?.unary::<_, Int64Type>(|wall| {
-                wall.rem_euclid(clock.per_day()) * nanos_per(clock.unit) / nanos_per(*unit)
-            });
-            typed(times, to)
+            let time = |wall: i64| wall.rem_euclid(clock.per_day()) * nanos_per(clock.unit);
+            typed(instants.unary_opt(|at| Some(time(clock.wall(at)?) / nanos_per(*unit))), to)
         }
         Timestamp(unit, zone) => {
             let keeps_instant =
                 zone.is_some() && matches!(array.data_type(), Timestamp(_, Some(_)));
-            let moments =
-                if keeps_instant { array.clone() } else { typed(clock.walls(array)?, &naive)? };
             let reader = Clock::new(*unit, zone.as_deref().filter(|_| !keeps_instant))?;
             let tick = i128::from(nanos_per(*unit));
-            let nearest =
-                |n: i128| reader.instant(((n + n.signum() * (tick / 2)) / tick).try_into().ok()?);
-            typed(nanoseconds(&moments)?.unary_opt(nearest), to)
+            let nearest = |at: i64| {
+                let exact = nanos(if keeps_instant { at } else { clock.wall(at)? }, clock.unit);
+                reader.instant(((exact + exact.signum() * (tick / 2)) / tick).try_into().ok()?)
+            };
+            typed(instants.unary_opt(nearest), to)
         }
-        _ => Ok(cast(&clock.days(array)?, to)?),
+        _ => {
+            let per_day = clock.per_day();
+            let day = |at| clock.wall(at)?.div_euclid(per_day).try_into().ok();
+            Ok(cast(&instants.unary_opt::<_, Date32Type>(day), to)?)
+        }
     }
 }
 

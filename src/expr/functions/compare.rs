@@ -92,7 +92,7 @@ fn give_way(constant: &mut Bound, other: &Bound, test: Comparison) {
     let comparable = || {
         let value = match constant.value()? {
             Value::Text(text) if to.is_numeric() => number(text.trim())?,
-            Value::Text(_) if *to == Boolean => return constant.clone().cast(to, false).ok(),
+            Value::Text(_) if *to == Boolean => constant.clone().cast(to, false).ok()?.value()?,
             // Text has another order than numbers, so only equality can be meant.
             number @ (Value::Integer(_) | Value::Decimal { .. })
                 if to.is_string() && matches!(test, Equal | NotEqual | Distinct | NotDistinct) =>
