@@ -30,6 +30,13 @@ impl Language {
                 (_, Token::Whitespace(_)) => continue,
                 (Self::LiveQl, Token::Overlap) => Token::make_keyword("AND"),
                 (Self::LiveQl, Token::StringConcat) => Token::make_keyword("OR"),
+                // It would pass for an alias.
+                (_, Token::Word(word))
+                    if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("ISNULL") =>
+                {
+                    tokens.push(TokenWithSpan::new(Token::make_keyword("IS"), span));
+                    Token::make_keyword("NULL")
+                }
                 (_, token) => token,
             };
             if let [.., close, filter, open] = tokens.as_slice()

@@ -37,7 +37,7 @@ TESTS = listed("""
     s IN ('', 'a', 'b', 'c', 'd', 'héllo', NULL); x IN (0, 1, 2, 3, 0.1, 'nan'::DOUBLE); NULL IN (1)
     m IN (1, 2, 3, 4, 2.55); d IN ('2021-01-03', '2020-02-29'); u IN (1, 2, 3, 4, 5, -1)
     i BETWEEN 0 AND 7; i NOT BETWEEN j AND 7; 2 BETWEEN j AND i; i BETWEEN NULL AND 3
-    1 BETWEEN 0 AND i
+    1 BETWEEN 0 AND i; i ISNULL
     d BETWEEN '2021-01-01' AND '2021-06-30'; i BETWEEN 1 AND 8 AND b
     s LIKE 'h_llo'; s LIKE '%'; s NOT LIKE '%b%'; s ILIKE '%PAD%'; s NOT ILIKE 'HÉ%'; s LIKE r
     s LIKE 'a\\b'; s LIKE '%e_İ'; s LIKE 'a$%%' ESCAPE '$'; s NOT ILIKE 'A%$_C' ESCAPE '$'
@@ -97,7 +97,7 @@ DATES = [
         ts - d > INTERVAL 1 HOUR; INTERVAL 1 DAY = INTERVAL 24 HOURS; d + INTERVAL 1 DAY > ts
         tz AT TIME ZONE 'Asia/Kolkata'; ts AT TIME ZONE 'America/New_York'; tz AT TIME ZONE 'utc'
         (ts + INTERVAL 1 HOUR) AT TIME ZONE 'Europe/Berlin'; tz AT TIME ZONE 'asia/tokyo'
-        hour(ts AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo')
+        hour(ts AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo'); date(tz); ts + '1 day'
     """),
 ]
 EVERY = ARITHMETIC + TESTS + BRANCHES + TEXT + CASTS + DATES

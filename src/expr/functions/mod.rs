@@ -19,6 +19,7 @@ mod text;
 
 use std::ops::RangeInclusive;
 
+use arrow::datatypes::DataType;
 use draft::Draft;
 pub(super) use draft::describe;
 pub(super) use logic::predicate;
@@ -51,6 +52,7 @@ static FUNCTIONS: &[(&[&str], RangeInclusive<usize>, Builder)] = &[
     (&["like_escape", "ilike_escape"], 3..=3, pattern::like),
     (&["regexp_replace"], 3..=4, pattern::regexp_replace),
     (&["regexp_extract"], 2..=4, pattern::regexp_extract),
+    (&["date"], 1..=1, |mut draft| draft.arguments.remove(0).cast(&DataType::Date32, false)),
     (&["date_part", "datepart"], 2..=2, calendar::date_part),
     (&["date_trunc", "datetrunc"], 2..=2, calendar::date_trunc),
     (&["strftime"], 2..=2, strftime::bind),

@@ -33,6 +33,13 @@ pub(super) fn arithmetic(mut draft: Draft, operation: Arithmetic) -> Result<Boun
     if matches!(operation, Add | Multiply) && rank(draft.data_type(0)) < rank(draft.data_type(1)) {
         draft.arguments.swap(0, 1);
     }
+    // Text that is added is an interval, and text that is taken away may also be a time.
+    if draft.data_type(1).is_string()
+        && let Some(typed) = adapt(&draft.arguments[1], draft.data_type(0))
+            .or_else(|| adapt(&draft.arguments[1], &INTERVAL))
+    {
+        draft.arguments[1] = typed;
+    }
     match (draft.data_type(0).clone(), operation, draft.data_type(1).clone()) {
         (Null, _, other) | (other, _, Null) => Ok(Bound::constant(new_null_array(&other, 1))),
         (Date32 | Date64, Add | Subtract, days) if days.is_integer() => add_days(draft, operation),
