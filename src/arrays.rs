@@ -3,14 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, MutableArrayData, make_array};
+use arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, OffsetSizeTrait, make_array,
+};
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Float16Type, Float32Type, Float64Type};
 use half::f16;
 
-use crate::Result;
+use crate::limits::Budget;
+use crate::texts::{self, Texts};
 use crate::types::{decode, decoded_type};
+use crate::{Result, interrupt};
 
 /// The values of a fixed-width array as bytes, or `None` for any other array.
 pub fn raw_values(array: &dyn Array) -> Option<Buffer> {
@@ -49,7 +53,14 @@ pub fn roomy_type(data_type: &DataType) -> DataType {
 
 /// The array as its [`roomy_type`].
 pub fn roomy(array: &ArrayRef) -> Result<ArrayRef> {
-    cast(&decode(array)?, &roomy_type(array.data_type()))
+    let to = roomy_type(array.data_type());
+    // Decoding would overflow the offsets of the dictionary's own entries.
+    match array.as_any_dictionary_opt().and_then(|_| Texts::new(array)) {
+        Some(texts) => {
+            texts::copy((0..array.len()).map(|row| texts.get(row)), &to, &Budget::new(None))
+        }
+        None => cast(&decode(array)?, &to),
+    }
 }
 
 /// The offsets of a roomy array of text or bytes.
@@ -65,7 +76,13 @@ pub fn copy_ranges(
     len: usize,
 ) -> Result<ArrayRef> {
     let mut copy = MutableArrayData::try_new(sources, false, len)?;
+    let mut unchecked = 0;
     for (source, range) in ranges {
+        unchecked += range.len();
+        if unchecked > 1 << 16 {
+            unchecked = 0;
+            interrupt::check()?;
+        }
         copy.try_extend(source, range.start, range.end)?;
     }
     Ok(make_array(copy.freeze()))
@@ -100,8 +117,31 @@ fn has_floats(data: &ArrayData) -> bool {
     data.data_type().is_floating() || data.child_data().iter().any(has_floats)
 }
 
-/// The bytes that this slice of an array covers.
+/// About how many bytes this slice of an array covers, leaving out what it shares with others.
 pub fn bytes_of(array: &dyn Array) -> usize {
-    let data = array.to_data();
-    data.get_slice_memory_size().unwrap_or_else(|_| data.get_buffer_memory_size())
+    fn items<O: OffsetSizeTrait>(offsets: &[O], items: &dyn Array) -> usize {
+        let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
+        size_of_val(offsets) + bytes_of(&items.slice(start, end - start))
+    }
+    match array.data_type() {
+        DataType::Utf8View => 16 * array.len() + array.as_string_view().total_buffer_bytes_used(),
+        DataType::BinaryView => 16 * array.len() + array.as_binary_view().total_buffer_bytes_used(),
+        DataType::List(_) => {
+            items(array.as_list::<i32>().offsets(), array.as_list::<i32>().values())
+        }
+        DataType::LargeList(_) => {
+            items(array.as_list::<i64>().offsets(), array.as_list::<i64>().values())
+        }
+        DataType::Map(..) => items(array.as_map().offsets(), array.as_map().entries()),
+        DataType::FixedSizeList(..) => bytes_of(array.as_fixed_size_list().values()),
+        DataType::Struct(_) => {
+            array.as_struct().columns().iter().map(|column| bytes_of(column)).sum()
+        }
+        DataType::Dictionary(..) => bytes_of(array.as_any_dictionary().keys()),
+        DataType::ListView(_)
+        | DataType::LargeListView(_)
+        | DataType::RunEndEncoded(..)
+        | DataType::Union(..) => 16 * array.len(),
+        _ => array.to_data().get_slice_memory_size().unwrap_or_default(),
+    }
 }

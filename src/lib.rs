@@ -7,11 +7,13 @@ pub mod error;
 pub mod interrupt;
 pub mod limits;
 pub mod parallel;
+mod prefetch;
 pub mod table;
 
 // Values and their types.
 pub mod arrays;
 pub mod label;
+pub mod texts;
 pub mod types;
 pub mod value;
 

@@ -125,16 +125,31 @@ impl Drop for Claim {
     }
 }
 
-/// Unlimited on a platform that cannot tell.
+/// What this process can still take, less a tenth for what goes unclaimed. Unlimited on a platform
+/// that cannot tell.
 fn free_memory() -> usize {
     let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) else {
         return usize::MAX;
     };
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let this_process = ProcessesToUpdate::Some(&[pid]);
-    let _ = system.refresh_processes_specifics(this_process, false, ProcessRefreshKind::nothing());
+    let memory = ProcessRefreshKind::nothing().with_memory();
+    let _ = system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
+    let process = system.process(pid);
     // A container's own figure for free memory leaves out file cache, which it would give up.
-    let in_container = (system.process(pid).and_then(Process::cgroup_limits))
+    let in_container = (process.and_then(Process::cgroup_limits))
         .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    usize::try_from(system.available_memory().min(in_container)).unwrap_or(usize::MAX)
+    // The allocator reserves addresses well ahead of their use.
+    let in_address_space =
+        address_space().saturating_sub(process.map_or(0, Process::virtual_memory)) / 2;
+    let free = system.available_memory().min(in_container).min(in_address_space);
+    usize::try_from(free - free / 10).unwrap_or(usize::MAX)
+}
+
+/// The cap that `ulimit -v` sets.
+fn address_space() -> u64 {
+    #[cfg(unix)]
+    if let Ok(cap) = rlimit::Resource::AS.get_soft() {
+        return cap;
+    }
+    u64::MAX
 }

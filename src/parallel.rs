@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -75,24 +76,40 @@ pub fn map<I: Send, T: Send>(
             let Some((item, result)) = next else { break };
             failed.fetch_or(result.insert(run(item)).is_err(), Ordering::Relaxed);
         }
-    });
+    })?;
     // Items are taken in order, so every item before a failed one has its result.
-    results.into_iter().flatten().collect()
+    results
+        .into_iter()
+        .flatten()
+        .filter(|result| !result.as_ref().is_err_and(interrupt::is_echo))
+        .collect()
 }
 
 /// Runs `drain` on the calling thread and on as many helpers as `items` can keep busy.
-fn share(pool: &ThreadPool, items: usize, drain: &(dyn Fn() + Sync)) {
+fn share(pool: &ThreadPool, items: usize, drain: &(dyn Fn() + Sync)) -> Result<()> {
+    let stop = &Arc::new(AtomicBool::new(false));
     let drain_inside = || {
         INSIDE_MAP.set(true);
-        drain();
+        interrupt::together(stop, drain);
         INSIDE_MAP.set(false);
     };
+    let (at_work, all_done) = mpsc::channel::<()>();
     pool.in_place_scope(|scope| {
-        for _ in 0..pool.current_num_threads().min(items - 1) {
-            scope.spawn(|_| drain_inside());
+        for at_work in std::iter::repeat_n(at_work, pool.current_num_threads().min(items - 1)) {
+            scope.spawn(|_| {
+                drain_inside();
+                drop(at_work);
+            });
         }
         drain_inside();
-    });
+        // Only this thread can see an interrupt, so it keeps looking while the others finish.
+        while !stop.load(Ordering::Relaxed)
+            && all_done.recv_timeout(interrupt::POLL_INTERVAL) == Err(RecvTimeoutError::Timeout)
+        {
+            interrupt::together(stop, interrupt::check)?;
+        }
+        Ok(())
+    })
 }
 
 /// Cuts `range` into consecutive ranges of `step`; the last may be shorter.

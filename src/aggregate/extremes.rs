@@ -1,8 +1,9 @@
-//! The least and greatest of fixed-width values.
+//! The least and greatest values.
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
+use arrow::array::AsArray;
 use bytemuck::{Pod, Zeroable};
 
 use super::Arguments;
@@ -36,7 +37,41 @@ impl<N: Native, const GREATEST: bool> Fold for Extreme<N, GREATEST> {
         true
     }
 
-    fn finish(&self, best: Self::State) -> Option<N> {
-        (best.seen != 0).then_some(N::from_key(best.key))
+    fn finish(&self, best: Self::State) -> (N, bool) {
+        (N::from_key(best.key), best.seen != 0)
+    }
+}
+
+/// The best start of a text so far. A step is true only for a row that may be the best, which
+/// spares the keeper nearly all the others.
+pub struct BestPrefix<const GREATEST: bool>;
+
+impl<const GREATEST: bool> Fold for BestPrefix<GREATEST> {
+    /// Greater is better, and zero is worse than any row.
+    type State = [u8; 16];
+    type Output = [u8; 16];
+
+    fn stepper(arguments: &Arguments) -> impl Fn(&mut [u8; 16], usize) -> bool {
+        let texts = arguments.arrays[0].as_string::<i64>();
+        let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+        move |best, row| {
+            let (start, len) = (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize);
+            // Near the buffer's end, the row passes unjudged.
+            let Some(prefix) = bytes[start..].first_chunk() else { return true };
+            let prefix = u128::from_be_bytes(*prefix) & !(u128::MAX >> (8 * len.min(15)));
+            let rank = prefix | (len.min(16) + 1) as u128;
+            let (rank, held) = (if GREATEST { rank } else { !rank }, u128::from_ne_bytes(*best));
+            *best = rank.max(held).to_ne_bytes();
+            (rank > held) | ((rank == held) & (len > 15))
+        }
+    }
+
+    fn merge(best: &mut [u8; 16], other: [u8; 16]) -> bool {
+        *best = u128::from_ne_bytes(*best).max(u128::from_ne_bytes(other)).to_ne_bytes();
+        true
+    }
+
+    fn finish(&self, best: [u8; 16]) -> ([u8; 16], bool) {
+        (best, true)
     }
 }

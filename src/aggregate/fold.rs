@@ -6,8 +6,11 @@ use arrow::datatypes::DataType;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Arguments, CellRef, Fault, Rows, States};
-use crate::Result;
 use crate::arrays::from_raw;
+use crate::{Result, prefetch};
+
+/// How many rows ahead the state of a cell is asked for.
+const PREFETCH_ROWS: usize = 24;
 
 pub trait Fold: Send + Sync + 'static {
     /// Packed, since it may sit at any address.
@@ -28,7 +31,8 @@ pub trait Fold: Send + Sync + 'static {
     /// Adds `rows` to any row number in the state.
     fn renumber(_state: &mut Self::State, _rows: u64) {}
 
-    fn finish(&self, state: Self::State) -> Option<Self::Output>;
+    /// The result, and whether it is valid. Not an `Option`, so that nulls cost no branch.
+    fn finish(&self, state: Self::State) -> (Self::Output, bool);
 
     /// Whether the output type can hold the result.
     fn fits(&self, _state: Self::State) -> bool {
@@ -79,7 +83,17 @@ pub trait Folder: Send + Sync {
         place: Place,
         arguments: &Arguments,
         rows: Rows,
+        is_cold: bool,
     ) -> Result<(), u32>;
+    /// As `update`, but gives the rows whose step was true.
+    fn sift<'a>(
+        &self,
+        bytes: &mut [u8],
+        place: Place,
+        arguments: &Arguments,
+        rows: Rows,
+        scratch: &'a mut Vec<u32>,
+    ) -> Rows<'a>;
     fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32>;
     fn renumber(&self, bytes: &mut [u8], place: Place, rows: u64);
     fn finish(
@@ -103,9 +117,33 @@ impl<F: Fold> Folder for F {
         place: Place,
         arguments: &Arguments,
         rows: Rows,
+        is_cold: bool,
     ) -> Result<(), u32> {
         let step = F::stepper(arguments);
-        rows.try_each(|cell, row| step(place.get_mut(bytes, cell), row))
+        if !is_cold {
+            return rows.try_each(|cell, row| step(place.get_mut(bytes, cell), row));
+        }
+        let mut ahead = rows.cells.get(PREFETCH_ROWS..).unwrap_or_default().iter();
+        rows.try_each(|cell, row| {
+            if let Some(&cell) = ahead.next() {
+                let start = cell as usize * place.width as usize;
+                prefetch::line(bytes, start);
+                prefetch::line(bytes, start + place.width as usize - 1);
+            }
+            step(place.get_mut(bytes, cell), row)
+        })
+    }
+
+    fn sift<'a>(
+        &self,
+        bytes: &mut [u8],
+        place: Place,
+        arguments: &Arguments,
+        rows: Rows,
+        scratch: &'a mut Vec<u32>,
+    ) -> Rows<'a> {
+        let step = F::stepper(arguments);
+        rows.only(|cell, row| step(place.get_mut(bytes, cell), row), scratch)
     }
 
     fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32> {
@@ -129,34 +167,39 @@ impl<F: Fold> Folder for F {
         cells: &[CellRef],
         output: &DataType,
     ) -> Result<ArrayRef, Fault> {
-        let state =
-            |at: usize| place.get(&sources[cells[at].source as usize].bytes, cells[at].cell);
+        let state = |at: &CellRef| place.get(&sources[at.source as usize].bytes, at.cell);
         let mut all_fit = true;
-        let array = collect(output, cells.len(), |at| {
+        let array = collect(output, cells, |at| {
             let state = state(at);
             all_fit &= self.fits(state);
             Fold::finish(self, state)
         })?;
-        match (!all_fit).then(|| (0..cells.len()).find(|&at| !self.fits(state(at)))).flatten() {
+        match (!all_fit).then(|| cells.iter().position(|at| !self.fits(state(at)))).flatten() {
             Some(at) => Err(Fault::Overflow(at)),
             None => Ok(array),
         }
     }
 }
 
-/// An array of `data_type`, whose values have the bits of `T`.
+/// An array of `data_type` with the bits and validity that `value` gives for each item.
 #[inline(always)]
-pub fn collect<T: Pod>(
+pub fn collect<I, T: Pod>(
     data_type: &DataType,
-    len: usize,
-    mut value: impl FnMut(usize) -> Option<T>,
+    items: &[I],
+    mut value: impl FnMut(&I) -> (T, bool),
 ) -> Result<ArrayRef> {
-    let mut buffer = MutableBuffer::from_len_zeroed(len * size_of::<T>());
+    let mut buffer = MutableBuffer::from_len_zeroed(items.len() * size_of::<T>());
     let values: &mut [T] = bytemuck::cast_slice_mut(&mut buffer);
-    let valid = BooleanBuffer::collect_bool(len, |at| {
-        let value = value(at);
-        values[at] = value.unwrap_or(T::zeroed());
-        value.is_some()
-    });
-    from_raw(data_type, len, buffer.into(), Some(NullBuffer::new(valid)))
+    let mut validity = Vec::with_capacity(items.len().div_ceil(64));
+    for (items, values) in items.chunks(64).zip(values.chunks_mut(64)) {
+        let mut word = 0u64;
+        for (item, place) in items.iter().zip(values) {
+            let is_valid;
+            (*place, is_valid) = value(item);
+            word = word >> 1 | u64::from(is_valid) << 63;
+        }
+        validity.push((word >> (64 - items.len())).to_le());
+    }
+    let nulls = NullBuffer::new(BooleanBuffer::new(validity.into(), 0, items.len()));
+    from_raw(data_type, items.len(), buffer.into(), Some(nulls))
 }

@@ -89,7 +89,8 @@ impl Function {
             Self::Variance { .. } | Self::Deviation { .. } => of(Float64).filter(|_| is_number),
             Self::Any | Self::All => of(Boolean).filter(|_| is_number),
             Self::List => {
-                let item = kept()?.with_name(Field::LIST_FIELD_DEFAULT_NAME);
+                let item = Field::new_list_field(input.clone(), true)
+                    .with_metadata(field.metadata().clone());
                 of(DataType::List(item.into()))
             }
             Self::StringAgg(_) => match input {

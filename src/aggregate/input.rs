@@ -8,8 +8,8 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 use bytemuck::Pod;
 
-use crate::Result;
 use crate::arrays::{canonical_floats, cast, raw_values, roomy, roomy_type};
+use crate::{Result, prefetch};
 
 /// One array that a kernel reads.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,6 +76,13 @@ impl Arguments {
         Self { arrays, raw, counted: counted.filter(|nulls| nulls.null_count() > 0) }
     }
 
+    pub fn prefetch(&self, rows: Range<usize>) {
+        for (raw, array) in self.raw.iter().zip(&self.arrays) {
+            let width = array.data_type().primitive_width().unwrap_or_default();
+            prefetch::all(&raw[rows.start * width..rows.end * width]);
+        }
+    }
+
     pub(super) fn values<T: Pod>(&self, argument: usize) -> &[T] {
         typed(&self.raw[argument])
     }
@@ -117,15 +124,20 @@ impl Rows<'_> {
         }
     }
 
-    /// The rows that are valid in `counted`.
-    pub(super) fn only<'a>(&self, counted: &NullBuffer, scratch: &'a mut Vec<u32>) -> Rows<'a> {
+    /// The rows for whose cell and position `keeps` is true.
+    #[inline(always)]
+    pub(super) fn only<'a>(
+        &self,
+        mut keeps: impl FnMut(u32, usize) -> bool,
+        scratch: &'a mut Vec<u32>,
+    ) -> Rows<'a> {
         scratch.resize(scratch.len().max(2 * self.cells.len()), 0);
         let (cells, picks) = scratch.split_at_mut(self.cells.len());
         let mut kept = 0;
         // Always writing, and sometimes moving on, leaves no branch to mispredict.
         let _ = self.try_each(|cell, row| {
             (cells[kept], picks[kept]) = (cell, row as u32);
-            kept += usize::from(counted.is_valid(row));
+            kept += usize::from(keeps(cell, row));
             true
         });
         Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }

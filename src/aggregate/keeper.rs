@@ -54,7 +54,9 @@ impl Keeper {
         arguments: &Arguments,
         rows: Rows,
     ) -> Result<()> {
-        kept.wait(arguments, rows)?;
+        if !rows.cells.is_empty() {
+            kept.wait(arguments, rows)?;
+        }
         if kept.waiting() >= RUN_ROWS { self.seal(kept, bytes, place) } else { Ok(()) }
     }
 

@@ -8,14 +8,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, UInt64Array, make_array};
-use arrow::compute::kernels::numeric::add;
+use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
 use arrow::compute::take;
 
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
 use crate::arrays::{bytes_of, copy_ranges};
 use crate::keys::{Groups, concat_plain};
+use crate::limits::Budget;
 use crate::{Error, Result};
 
 /// The values of some cells, one list after another.
@@ -42,6 +42,10 @@ impl Lists {
                 "one cell has {len} values to keep, over the limit of 2^32"
             )));
         }
+        // The copy, and what sorting or telling its values apart takes.
+        let bytes =
+            segments.iter().map(|(run, rows)| rows.len() * (2 * run.bytes_per_row + 24)).sum();
+        Budget::new(None).claim(bytes, || format!("working through {len} kept values"))?;
         let mut runs = vec![no_rows];
         let mut numbers = HashMap::with_hasher(foldhash::fast::RandomState::default());
         let ranges: Vec<_> = (segments.iter())
@@ -211,12 +215,15 @@ impl Kept {
         }
     }
 
-    /// Adds `rows` to each row number in a column.
-    pub fn renumber(&mut self, column: usize, rows: u64) -> Result<()> {
+    pub fn map_column(
+        &mut self,
+        column: usize,
+        map: impl Fn(&ArrayRef) -> Result<ArrayRef>,
+    ) -> Result<()> {
         self.adopted.clear();
         for run in &mut self.runs {
             let mut columns: Vec<_> = run.columns.iter().cloned().map(make_array).collect();
-            columns[column] = add(&columns[column], &UInt64Array::new_scalar(rows))?;
+            columns[column] = map(&columns[column])?;
             *run = Run::new(&columns);
         }
         Ok(())

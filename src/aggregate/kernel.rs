@@ -6,11 +6,11 @@ use std::marker::PhantomData;
 use arrow::array::ArrayData;
 use arrow::datatypes::{DataType, FieldRef};
 
-use super::extremes::Extreme;
+use super::extremes::{BestPrefix, Extreme};
 use super::fold::Folder;
 use super::keeper::{self, Finisher, Keep, Keeper};
 use super::number::{Int256, Native};
-use super::picks::{Alone, End, Single};
+use super::picks::{End, FIRST, LAST, ONLY, Single, Which};
 use super::sums::{self, Compensated, Exact, Sum, Total};
 use super::variance::Variance;
 use super::{Function, Need, Shape, quantile};
@@ -24,8 +24,11 @@ pub struct Kernel {
     /// A row is skipped if it is null in any of the first so many of `needs`.
     pub required: usize,
     pub result: FieldRef,
+    /// Whether it finishes with row numbers, to look up in an archive of its first argument.
+    pub recalls: bool,
     /// The casts that lead from what the fold or keeper gives to the roomy result type.
     pub(super) outputs: Vec<DataType>,
+    /// Beside a keeper, it sifts the rows for that.
     pub(super) folder: Option<Box<dyn Folder>>,
     pub(super) keeper: Option<Keeper>,
 }
@@ -58,7 +61,7 @@ impl Kernel {
         let wanted =
             if matches!(function, Min | ArgMin | First | AnyValue | All) { Less } else { Greater };
 
-        let mut outputs = vec![output.clone()];
+        let (mut outputs, mut recalls) = (vec![output.clone()], false);
         let (needs, method) = match function {
             Len => (Vec::new(), fold(sums::Count)),
             Count if distinct => (as_it_is(), Method::Keep(keep, keeper::length())),
@@ -78,18 +81,19 @@ impl Kernel {
                 ([as_it_is(), vec![Need::Rank(0)]].concat(), best(1, wanted))
             }
             Single | First | Last | AnyValue => {
-                let bits = if input == DataType::Boolean { DataType::UInt8 } else { input };
-                let mut needs = argument(Shape::Cast(vec![bits.clone()]));
-                needs.extend((*function != Single).then_some(Need::RowNumber));
-                let kept = || {
-                    if *function == Single {
-                        Method::Keep(Keep::All, keeper::only_value())
-                    } else {
-                        best(1, wanted)
-                    }
-                };
-                outputs.insert(0, bits.clone());
-                (needs, pick(function, &bits).unwrap_or_else(kept))
+                let bits = if input == DataType::Boolean { DataType::UInt8 } else { input.clone() };
+                let (mut needs, method);
+                if let Some(width) = bits.primitive_width() {
+                    (needs, method) =
+                        (argument(Shape::Cast(vec![bits.clone()])), pick(function, width));
+                    outputs.insert(0, bits);
+                } else {
+                    needs =
+                        if *function == AnyValue { argument(Shape::Validity) } else { Vec::new() };
+                    (method, outputs, recalls) = (which(function), vec![DataType::UInt64], true);
+                }
+                needs.extend((*function != Single || recalls).then_some(Need::RowNumber));
+                (needs, method)
             }
             Mean | Quantile(_) if input.is_temporal() => {
                 let ticks = if output.primitive_width() == Some(4) {
@@ -106,6 +110,9 @@ impl Kernel {
             }
             _ => {
                 let casts = match (function, &input) {
+                    (Any | All, _) if digits(&input).is_some() => {
+                        vec![DataType::Float64, DataType::Boolean, DataType::UInt8]
+                    }
                     (Any | All, _) => vec![DataType::Boolean, DataType::UInt8],
                     (Min | Max, DataType::Null) => Vec::new(),
                     (_, DataType::Boolean | DataType::Null) => vec![DataType::Int8],
@@ -129,7 +136,8 @@ impl Kernel {
             Len | Single | First | Last | List => 0,
             _ => arguments.len(),
         };
-        let mut kernel = Self { needs, required, result, outputs, folder: None, keeper: None };
+        let mut kernel =
+            Self { needs, required, result, recalls, outputs, folder: None, keeper: None };
         match method {
             Method::Fold(_)
                 if distinct
@@ -140,7 +148,13 @@ impl Kernel {
             }
             Method::Fold(folder) => kernel.folder = Some(folder),
             Method::Keep(keep, finisher) => {
-                kernel.folder = (*function == Single).then(|| Box::new(Alone) as _);
+                if input == DataType::LargeUtf8 && kernel.needs == argument(Shape::Comparable) {
+                    kernel.folder = Some(if wanted == Less {
+                        Box::new(BestPrefix::<false>)
+                    } else {
+                        Box::new(BestPrefix::<true>)
+                    });
+                }
                 kernel.keep(arguments, keep, finisher);
             }
         }
@@ -165,23 +179,32 @@ impl Kernel {
     }
 }
 
-/// The fold that picks a row's value, if that has a fixed width.
-fn pick(function: &Function, input: &DataType) -> Option<Method> {
+/// The fold that picks a row's number.
+fn which(function: &Function) -> Method {
+    match function {
+        Function::Single => fold(Which::<ONLY>),
+        Function::Last => fold(Which::<LAST>),
+        _ => fold(Which::<FIRST>),
+    }
+}
+
+/// The fold that picks a row's value, of so many bytes.
+fn pick(function: &Function, width: usize) -> Method {
     fn of_width<const WIDTH: usize>(function: &Function) -> Method {
         match function {
             Function::Single => fold(Single::<WIDTH>),
-            Function::Last => fold(End::<WIDTH, true>),
-            _ => fold(End::<WIDTH, false>),
+            Function::Last => fold(End::<WIDTH, LAST>),
+            _ => fold(End::<WIDTH, FIRST>),
         }
     }
-    Some(match input.primitive_width()? {
+    match width {
         1 => of_width::<1>(function),
         2 => of_width::<2>(function),
         4 => of_width::<4>(function),
         8 => of_width::<8>(function),
         16 => of_width::<16>(function),
         _ => of_width::<32>(function),
-    })
+    }
 }
 
 /// The arithmetic for a type that is stored as a number.
@@ -221,7 +244,7 @@ fn of_number<N: Native + Into<T::Value>, T: Total>(
         Function::Variance { sample } => variance(*sample, false),
         Function::Deviation { sample } => variance(*sample, true),
         Function::Quantile(fraction) => {
-            Method::Keep(keep, quantile::of_numbers::<N>(*fraction, unit))
+            Method::Keep(keep, quantile::of_numbers::<N, T>(*fraction, unit))
         }
         Function::Min | Function::All => fold(Extreme::<N, false>(PhantomData)),
         _ => fold(Extreme::<N, true>(PhantomData)),

@@ -1,8 +1,10 @@
 //! Aggregate functions and their mergeable states.
 //!
 //! Most aggregates *fold* rows into a few bytes, and a cell's bytes for all calls sit together, so
-//! that a row touches one place in memory. The others *keep* values (see `kept`).
+//! that a row touches one place in memory. The others *keep* values (see `kept`), or fold
+//! to a row number and leave the value in an [`Archive`].
 
+mod archive;
 mod extremes;
 mod fold;
 mod function;
@@ -17,6 +19,7 @@ mod states;
 mod sums;
 mod variance;
 
+pub use archive::Archive;
 pub use function::Function;
 pub use input::{Arguments, Need, Rows, Shape};
 pub use kernel::Kernel;

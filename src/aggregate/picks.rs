@@ -1,7 +1,5 @@
 //! Aggregates that take one row's value as it is: a cell's only row, its first or its last.
 
-use std::hint::select_unpredictable;
-
 use arrow::array::Array;
 use bytemuck::{Pod, Zeroable};
 
@@ -43,33 +41,49 @@ impl<const WIDTH: usize> Fold for Single<WIDTH> {
     #[inline(always)]
     fn merge(state: &mut Self::State, other: Self::State) -> bool {
         let is_alone = (state.kind == NO_ROW) | (other.kind == NO_ROW);
-        *state = select_unpredictable(other.kind == NO_ROW, *state, other);
+        // An empty state is all zeros.
+        state.value = std::array::from_fn(|at| state.value[at] | other.value[at]);
+        state.kind |= other.kind;
         is_alone
     }
 
-    fn finish(&self, state: Self::State) -> Option<[u8; WIDTH]> {
-        (state.kind == VALUE).then_some(state.value)
+    fn finish(&self, state: Self::State) -> ([u8; WIDTH], bool) {
+        (state.value, state.kind == VALUE)
     }
 }
 
-/// Refuses a second row, beside a value that is kept elsewhere.
-pub struct Alone;
+pub const ONLY: u8 = 0;
+pub const FIRST: u8 = 1;
+pub const LAST: u8 = 2;
 
-impl Fold for Alone {
-    type State = u8;
-    type Output = u8;
+/// The number of the only, first or last row. The last argument has the row numbers.
+pub struct Which<const ROW: u8>;
 
-    fn stepper(_: &Arguments) -> impl Fn(&mut u8, usize) -> bool {
-        |rows, _| Self::merge(rows, 1)
+impl<const ROW: u8> Fold for Which<ROW> {
+    /// One more than the number, or zero.
+    type State = [u8; 8];
+    type Output = u64;
+
+    fn stepper(arguments: &Arguments) -> impl Fn(&mut [u8; 8], usize) -> bool {
+        let numbers = arguments.values::<u64>(arguments.arrays.len() - 1);
+        move |state, row| Self::merge(state, (numbers[row] + 1).to_ne_bytes())
     }
 
-    fn merge(rows: &mut u8, other: u8) -> bool {
-        *rows += other;
-        *rows <= 1
+    #[inline(always)]
+    fn merge(state: &mut [u8; 8], other: [u8; 8]) -> bool {
+        let (held, other) = (u64::from_ne_bytes(*state), u64::from_ne_bytes(other));
+        let least = held.wrapping_sub(1).min(other.wrapping_sub(1)).wrapping_add(1);
+        *state = if ROW == FIRST { least } else { held.max(other) }.to_ne_bytes();
+        ROW != ONLY || held.min(other) == 0
     }
 
-    fn finish(&self, rows: u8) -> Option<u8> {
-        Some(rows)
+    fn renumber(state: &mut [u8; 8], rows: u64) {
+        let held = u64::from_ne_bytes(*state);
+        *state = (held + rows * held.min(1)).to_ne_bytes();
+    }
+
+    fn finish(&self, state: [u8; 8]) -> (u64, bool) {
+        (u64::from_ne_bytes(state).saturating_sub(1), state != [0; 8])
     }
 }
 
@@ -82,9 +96,9 @@ pub struct Numbered<V> {
 }
 
 /// The first or last row's value. The second argument is the row number.
-pub struct End<const WIDTH: usize, const LAST: bool>;
+pub struct End<const WIDTH: usize, const ROW: u8>;
 
-impl<const WIDTH: usize, const LAST: bool> Fold for End<WIDTH, LAST> {
+impl<const WIDTH: usize, const ROW: u8> Fold for End<WIDTH, ROW> {
     type State = Numbered<[u8; WIDTH]>;
     type Output = [u8; WIDTH];
 
@@ -92,7 +106,7 @@ impl<const WIDTH: usize, const LAST: bool> Fold for End<WIDTH, LAST> {
         let (read, numbers) = (reader(arguments), arguments.values::<u64>(1));
         move |state, row| {
             // A cell's rows arrive in input order.
-            if LAST || state.picked.kind == NO_ROW {
+            if ROW == LAST || state.picked.kind == NO_ROW {
                 *state = Numbered { picked: read(row), row: numbers[row] };
             }
             true
@@ -102,7 +116,7 @@ impl<const WIDTH: usize, const LAST: bool> Fold for End<WIDTH, LAST> {
     #[inline(always)]
     fn merge(state: &mut Self::State, other: Self::State) -> bool {
         let (held, row) = (state.row, other.row);
-        let wins = state.picked.kind == NO_ROW || if LAST { row > held } else { row < held };
+        let wins = state.picked.kind == NO_ROW || if ROW == LAST { row > held } else { row < held };
         if wins && other.picked.kind != NO_ROW {
             *state = other;
         }
@@ -115,7 +129,7 @@ impl<const WIDTH: usize, const LAST: bool> Fold for End<WIDTH, LAST> {
         }
     }
 
-    fn finish(&self, state: Self::State) -> Option<[u8; WIDTH]> {
+    fn finish(&self, state: Self::State) -> ([u8; WIDTH], bool) {
         Fold::finish(&Single, state.picked)
     }
 }

@@ -9,17 +9,26 @@ use super::input::typed;
 use super::keeper::Finisher;
 use super::kept::Lists;
 use super::number::Native;
+use super::sums::Total;
 use crate::Result;
 use crate::arrays::raw_values;
 
 /// For numbers whose digits stand for `1 / unit` each.
-pub fn of_numbers<N: Native>(fraction: f64, unit: f64) -> Finisher {
+pub fn of_numbers<N: Native + Into<T::Value>, T: Total>(fraction: f64, unit: f64) -> Finisher {
+    let between = |low: N, high: N, share: f64| {
+        if share == 0.0 || low.key() == high.key() {
+            return low.to_f64();
+        }
+        // Added before any rounding, two large integers of opposite signs leave their difference.
+        let mut both = T::empty();
+        [low, high].into_iter().for_each(|value| both.add(value.into()));
+        let middle = Some(both.to_f64() / 2.0).filter(|middle| share == 0.5 && middle.is_finite());
+        middle.unwrap_or_else(|| low.to_f64() * (1.0 - share) + high.to_f64() * share)
+    };
     Box::new(move |lists| {
-        let blend = |low: N, high: N, share: f64| match share == 0.0 || low.key() == high.key() {
-            true => low.to_f64() / unit,
-            false => (low.to_f64() * (1.0 - share) + high.to_f64() * share) / unit,
-        };
-        Ok(quantiles(lists, fraction, &DataType::Float64, blend)?)
+        Ok(quantiles(lists, fraction, &DataType::Float64, |low, high, share| {
+            between(low, high, share) / unit
+        })?)
     })
 }
 
@@ -44,12 +53,15 @@ fn quantiles<N: Native, O: Pod>(
 ) -> Result<ArrayRef> {
     let raw = raw_values(&lists.columns[0]).unwrap_or_default();
     let mut keys: Vec<N::Key> = typed::<N>(&raw).iter().map(|value| value.key()).collect();
-    collect(output, lists.count(), |list| {
-        let keys = &mut keys[lists.span(list)];
-        let position = keys.len().checked_sub(1)? as f64 * fraction.clamp(0.0, 1.0);
+    crate::interrupt::check()?;
+    let spans: Vec<_> = (0..lists.count()).map(|list| lists.span(list)).collect();
+    collect(output, &spans, |span| {
+        let keys = &mut keys[span.clone()];
+        let Some(last) = keys.len().checked_sub(1) else { return (O::zeroed(), false) };
+        let position = last as f64 * fraction.clamp(0.0, 1.0);
         let (rank, share) = (position as usize, position - position as usize as f64);
         let (_, low, above) = keys.select_nth_unstable(rank);
         let high = above.iter().copied().min().unwrap_or(*low);
-        Some(blend(N::from_key(*low), N::from_key(high), share))
+        (blend(N::from_key(*low), N::from_key(high), share), true)
     })
 }

@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, UInt8Array, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, UInt8Array, UInt32Array, UInt64Array};
+use arrow::compute::kernels::numeric::add;
+use arrow::compute::take;
 use arrow::datatypes::{UInt8Type, UInt32Type};
 
 use super::fold::{Moves, Place};
 use super::kept::{Head, Kept, Lists};
-use super::{Arguments, Fault, Kernel, Rows};
-use crate::Result;
+use super::{Arguments, Fault, Kernel, Need, Rows};
 use crate::arrays::cast;
+use crate::{Result, prefetch};
+
+/// States larger than this are unlikely to be in cache.
+const CACHED_BYTES: usize = 1 << 18;
 
 /// Some kernels, and where their states are in a cell.
 pub struct Aggregates {
@@ -70,13 +75,13 @@ pub struct States {
     pub(super) bytes: Vec<u8>,
     /// One for each kernel, in use if it has a keeper.
     pub(super) kept: Vec<Kept>,
-    scratch: Vec<u32>,
+    scratch: [Vec<u32>; 2],
 }
 
 impl States {
     pub fn new(aggregates: Arc<Aggregates>) -> Self {
         let kept = vec![Kept::default(); aggregates.kernels.len()];
-        Self { aggregates, bytes: Vec::new(), kept, scratch: Vec::new() }
+        Self { aggregates, bytes: Vec::new(), kept, scratch: Default::default() }
     }
 
     pub fn aggregates(&self) -> &Arc<Aggregates> {
@@ -88,14 +93,23 @@ impl States {
         self.kept.iter().map(|kept| kept.bytes).sum()
     }
 
+    /// Makes room for `cells` cells and a few more. Doubling would waste too much of a large state.
+    pub fn expect(&mut self, cells: usize) {
+        let len = cells * self.aggregates.width();
+        if len > self.bytes.capacity() {
+            let room = (len + len / 16).max(self.bytes.capacity() * 3 / 2);
+            self.bytes.reserve_exact(room - self.bytes.len());
+        }
+    }
+
     /// Adds empty cells until there are `cells`.
     pub fn resize(&mut self, cells: usize) {
-        let (empty, start) = (&self.aggregates.empty, self.bytes.len());
-        let len = cells * empty.len();
+        let (start, len) = (self.bytes.len(), cells * self.aggregates.width());
         if len <= start {
             return;
         }
-        self.bytes.reserve(len - start);
+        self.expect(cells);
+        let empty = &self.aggregates.empty;
         self.bytes.extend_from_slice(empty);
         while self.bytes.len() < len {
             let copied =
@@ -114,21 +128,47 @@ impl States {
         &self.bytes[cell as usize * width..][..width]
     }
 
+    /// Asks for the states of `count` cells from `first`, which will be needed soon.
+    #[inline(always)]
+    pub fn prefetch(&self, first: u32, count: usize) {
+        let width = self.aggregates.width();
+        prefetch::all(&self.bytes[first as usize * width..][..count * width]);
+    }
+
     /// `arguments` has an entry for each kernel.
     pub fn update(&mut self, arguments: &[Arguments], rows: Rows) -> Result<(), Fault> {
-        let Self { aggregates, bytes, kept, scratch } = self;
+        // The first kernel to touch a large state fetches it for the others.
+        let spread = rows.cells.first().zip(rows.cells.last()).map_or(0, |(a, b)| a.abs_diff(*b));
+        let mut is_cold = self.bytes.len() > CACHED_BYTES && spread as usize > 2 * rows.cells.len();
+        let Self { aggregates, bytes, kept, scratch: [valid, sifted] } = self;
         for (at, (kernel, arguments)) in aggregates.kernels.iter().zip(arguments).enumerate() {
-            let rows =
-                arguments.counted.as_ref().map_or(rows, |counted| rows.only(counted, scratch));
+            let rows = match &arguments.counted {
+                Some(counted) => rows.only(|_, row| counted.is_valid(row), valid),
+                None => rows,
+            };
             let (fold, head) = aggregates.places[at];
-            if let Some(folder) = &kernel.folder {
-                folder.update(bytes, fold, arguments, rows).map_err(Fault::Duplicate)?;
-            }
-            if let Some(keeper) = kernel.keeper.as_ref().filter(|_| !rows.cells.is_empty()) {
-                keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
+            match (&kernel.folder, &kernel.keeper) {
+                (folder, Some(keeper)) => {
+                    let rows = folder
+                        .as_ref()
+                        .map_or(rows, |sieve| sieve.sift(bytes, fold, arguments, rows, sifted));
+                    keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
+                }
+                (Some(folder), None) => folder
+                    .update(bytes, fold, arguments, rows, std::mem::take(&mut is_cold))
+                    .map_err(Fault::Duplicate)?,
+                (None, None) => {}
             }
         }
         Ok(())
+    }
+
+    /// The rows that cells refer to, for a kernel that [recalls](Kernel::recalls).
+    pub fn recalled_rows(&self, kernel: usize) -> impl Iterator<Item = u64> {
+        let place = self.aggregates.places[kernel].0;
+        let cells = 0..(self.bytes.len() / self.aggregates.width()) as u32;
+        cells
+            .filter_map(move |cell| u64::from_ne_bytes(place.get(&self.bytes, cell)).checked_sub(1))
     }
 
     /// Ends a series of updates. Every other use of the states comes after it.
@@ -187,10 +227,23 @@ impl States {
                 folder.renumber(&mut self.bytes, self.aggregates.places[at].0, rows);
             }
             if let Some(column) = kernel.keeper.as_ref().and_then(|keeper| keeper.row_numbers) {
-                self.kept[at].renumber(column, rows)?;
+                self.kept[at].map_column(column, |numbers| {
+                    Ok(add(numbers, &UInt64Array::new_scalar(rows))?)
+                })?;
             }
         }
         Ok(())
+    }
+
+    /// Replaces each rank that a kernel keeps by its entry in `ranks`.
+    pub fn rerank(&mut self, kernel: usize, ranks: &ArrayRef) -> Result<()> {
+        let column = self.aggregates.kernels[kernel]
+            .needs
+            .iter()
+            .position(|need| matches!(need, Need::Rank(_)));
+        column.map_or(Ok(()), |column| {
+            self.kept[kernel].map_column(column, |old| Ok(take(ranks, old, None)?))
+        })
     }
 
     /// Some cells as arrays, which [`States::import`] reads.

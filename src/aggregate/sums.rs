@@ -15,7 +15,8 @@ pub trait Total: Pod + Send + Sync {
     fn empty() -> Self;
     fn add(&mut self, value: Self::Value);
     fn merge(&mut self, other: Self);
-    fn value(self) -> Option<Self::Value>;
+    fn is_empty(self) -> bool;
+    fn value(self) -> Self::Value;
     /// Whether [`Total::value`] is right, and has no more than `bounds` allow.
     fn fits(self, bounds: Option<(Self::Value, Self::Value)>) -> bool;
     fn to_f64(self) -> f64;
@@ -54,8 +55,12 @@ impl<I: Integer> Total for Exact<I> {
         }
     }
 
-    fn value(self) -> Option<I> {
-        (self.wraps != 0).then_some(self.low)
+    fn is_empty(self) -> bool {
+        self.wraps == 0
+    }
+
+    fn value(self) -> I {
+        self.low
     }
 
     fn fits(self, bounds: Option<(I, I)>) -> bool {
@@ -82,12 +87,6 @@ pub struct Compensated {
     error: f64,
 }
 
-impl Compensated {
-    fn is_empty(self) -> bool {
-        self.error.to_bits() == (-0f64).to_bits()
-    }
-}
-
 impl Total for Compensated {
     type Value = f64;
 
@@ -111,8 +110,12 @@ impl Total for Compensated {
         *self = std::hint::select_unpredictable(other.is_empty(), *self, merged);
     }
 
-    fn value(self) -> Option<f64> {
-        (!self.is_empty()).then_some(self.to_f64())
+    fn is_empty(self) -> bool {
+        self.error.to_bits() == (-0f64).to_bits()
+    }
+
+    fn value(self) -> f64 {
+        self.to_f64()
     }
 
     fn fits(self, _: Option<(f64, f64)>) -> bool {
@@ -120,8 +123,8 @@ impl Total for Compensated {
     }
 
     fn to_f64(self) -> f64 {
-        // Beside an infinity the error is NaN.
-        if self.sum.is_finite() { self.sum + self.error } else { self.sum }
+        // Beside an infinity, or next to one, the error is NaN.
+        if self.error.is_finite() { self.sum + self.error } else { self.sum }
     }
 
     fn bounds(_: u8) -> Option<(f64, f64)> {
@@ -144,8 +147,8 @@ impl Fold for Count {
         true
     }
 
-    fn finish(&self, count: [u8; 8]) -> Option<u64> {
-        Some(u64::from_ne_bytes(count))
+    fn finish(&self, count: [u8; 8]) -> (u64, bool) {
+        (u64::from_ne_bytes(count), true)
     }
 }
 
@@ -182,8 +185,8 @@ impl<N: Native + Into<T::Value>, T: Total> Fold for Sum<N, T> {
         true
     }
 
-    fn finish(&self, total: T) -> Option<T::Value> {
-        total.value()
+    fn finish(&self, total: T) -> (T::Value, bool) {
+        (total.value(), !total.is_empty())
     }
 
     fn fits(&self, total: T) -> bool {
@@ -250,8 +253,7 @@ where
         true
     }
 
-    fn finish(&self, state: Counted<T>) -> Option<O> {
-        let mean = (self.divide)(state.total, state.count.max(1));
-        (state.count > 0).then_some(mean)
+    fn finish(&self, state: Counted<T>) -> (O, bool) {
+        ((self.divide)(state.total, state.count.max(1)), state.count > 0)
     }
 }

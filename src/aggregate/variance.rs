@@ -58,9 +58,9 @@ impl<N: Native> Fold for Variance<N> {
         true
     }
 
-    fn finish(&self, state: Moments<N>) -> Option<f64> {
+    fn finish(&self, state: Moments<N>) -> (f64, bool) {
         let freedom = state.count - f64::from(u8::from(self.sample));
-        let variance = state.squares / freedom / self.unit / self.unit;
-        (freedom > 0.0).then_some(if self.root { variance.sqrt() } else { variance })
+        let variance = state.squares / freedom.max(1.0) / self.unit / self.unit;
+        (if self.root { variance.sqrt() } else { variance }, freedom > 0.0)
     }
 }

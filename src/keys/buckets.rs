@@ -3,9 +3,9 @@
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 
-use super::bytes::{ByteKey, ByteStore};
-use super::coder::Store;
-use super::plain::{Visitor, visit};
+use super::bytes::{ByteKey, Window};
+use super::coder::Head;
+use super::plain::{Visitor, Word, visit};
 use super::{BLOCK, Groups};
 use crate::parallel;
 
@@ -38,26 +38,21 @@ struct Mix<'a> {
 
 impl Mix<'_> {
     #[inline(always)]
-    fn mix(self, keys: impl Iterator<Item = u64>) {
-        let mix = |hash: &mut u32, key: u64| {
-            *hash = ((key ^ u64::from(*hash)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
-        };
-        let rows = self.hashes.iter_mut().zip(keys);
-        match self.nulls {
-            None => rows.for_each(|(hash, key)| mix(hash, key)),
-            Some((nulls, start)) => rows
-                .zip(start..)
-                .for_each(|((hash, key), row)| mix(hash, key * u64::from(nulls.is_valid(row)))),
+    fn mix(self, hash_of: impl Fn(usize) -> u64) {
+        for (row, hash) in self.hashes.iter_mut().enumerate() {
+            let is_valid = self.nulls.is_none_or(|(nulls, start)| nulls.is_valid(start + row));
+            let mixed = (hash_of(row) * u64::from(is_valid)) ^ u64::from(*hash);
+            *hash = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
         }
     }
 }
 
 impl Visitor for Mix<'_> {
-    fn words(self, keys: impl Iterator<Item = u64>) {
-        self.mix(keys.map(<Vec<u64> as Store>::hash));
+    fn words<W: Word>(self, keys: &[W]) {
+        self.mix(|row| keys[row].into().hash());
     }
 
-    fn bytes<'a>(self, keys: impl Iterator<Item = ByteKey<'a>>) {
-        self.mix(keys.map(ByteStore::hash));
+    fn bytes<'a>(self, _: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>) {
+        self.mix(|row| key(row).head.hash());
     }
 }

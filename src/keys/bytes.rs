@@ -5,63 +5,117 @@ use std::hash::{BuildHasher, Hasher};
 use arrow::array::LargeBinaryArray;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 
-use super::coder::{HASHER, Store};
+use super::coder::{HASHER, Head, Store};
+use crate::prefetch;
 
 /// The most bytes that fit in a head beside their length.
 const SHORT: usize = 15;
 /// In the length's place of a longer key's head.
 const LONG: u64 = 0xff << 56;
 
-/// For each short length, the bits of a head that are the key's.
-const MASKS: [[u64; 2]; SHORT + 1] = {
-    let mut masks = [[0; 2]; SHORT + 1];
+/// For each short length, the bits of a head that are the key's, and the bits of the length.
+pub static SHAPES: [[u128; 2]; SHORT + 1] = {
+    let mut shapes = [[0; 2]; SHORT + 1];
     let mut len = 0;
     while len <= SHORT {
-        let mask = (1u128 << (8 * len)) - 1;
-        masks[len] = [mask as u64, (mask >> 64) as u64];
+        shapes[len] = [(1 << (8 * len)) - 1, (len as u128) << 120];
         len += 1;
     }
-    masks
+    shapes
 };
+
+/// Gives the 16 bytes at which a row's key starts, and the key's length. Reading past its end and
+/// masking is far cheaper than a copy of unknown length, but does not work at the end of a buffer.
+pub trait Window<'a>: Fn(usize) -> Option<(&'a [u8; 16], usize)> + Copy {}
+
+impl<'a, F: Fn(usize) -> Option<(&'a [u8; 16], usize)> + Copy> Window<'a> for F {}
+
+/// A short key's bytes and length; a long key's hash and [`LONG`].
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct ByteHead(u64, u64);
+
+impl ByteHead {
+    /// The head of a short key.
+    #[inline(always)]
+    pub fn read(window: Option<(&[u8; 16], usize)>) -> Option<Self> {
+        let (bytes, len) = window?;
+        let [kept, length] = SHAPES.get(len)?;
+        let head = u128::from_le_bytes(*bytes) & kept | length;
+        Some(Self(head as u64, (head >> 64) as u64))
+    }
+
+    pub fn to_bytes(self) -> [u8; 16] {
+        (u128::from(self.0) | u128::from(self.1) << 64).to_le_bytes()
+    }
+}
+
+impl Head for ByteHead {
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        HASHER.hash_one(u128::from_le_bytes(self.to_bytes()))
+    }
+
+    #[inline(always)]
+    fn same(self, other: Self) -> bool {
+        self.0 == other.0 && self.1 == other.1
+    }
+
+    fn number(self) -> Option<u64> {
+        None
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct ByteKey<'a> {
-    /// A short key's bytes and length; a long key's hash and [`LONG`].
-    head: [u64; 2],
+    pub head: ByteHead,
     /// Empty for a short key.
     long: &'a [u8],
 }
 
 impl<'a> ByteKey<'a> {
-    /// The `len` bytes of `buffer` from `start`.
+    const EMPTY: Self = Self { head: ByteHead(0, 0), long: &[] };
+
     #[inline(always)]
-    pub fn new(buffer: &'a [u8], start: usize, len: usize) -> Self {
-        if len > SHORT {
-            let long = &buffer[start..start + len];
+    pub fn new(bytes: &'a [u8], window: impl FnOnce() -> Option<(&'a [u8; 16], usize)>) -> Self {
+        if bytes.len() > SHORT {
             let mut hasher = HASHER.build_hasher();
-            hasher.write(long);
-            return Self { head: [hasher.finish(), LONG], long };
+            each_word(bytes.len(), |at| hasher.write_u128(word(bytes, at)));
+            return Self {
+                head: ByteHead(hasher.finish(), LONG | bytes.len() as u64),
+                long: bytes,
+            };
         }
-        // Reading past the key's end and masking is far cheaper than a copy of unknown length.
-        let [low, high] = match buffer.get(start..start + 16) {
-            Some(bytes) => bytemuck::pod_read_unaligned(bytes),
-            None => padded(&buffer[start..start + len]),
-        }
-        .map(u64::from_le);
-        Self { head: [low & MASKS[len][0], high & MASKS[len][1] | (len as u64) << 56], long: &[] }
+        let padded = || {
+            let padded = bytes.iter().rfold(0, |padded, &byte| padded << 8 | u128::from(byte));
+            ByteHead::read(Some((&padded.to_le_bytes(), bytes.len())))
+        };
+        ByteHead::read(window())
+            .or_else(padded)
+            .map_or(Self::EMPTY, |head| Self { head, long: &[] })
     }
 }
 
-#[cold]
-fn padded(bytes: &[u8]) -> [u64; 2] {
-    let mut padded = [0u8; 16];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    bytemuck::cast(padded)
+/// Visits the start of 16-byte words that cover a long key; the last may overlap. For keys of
+/// ordinary length, this costs less than calling a general hash or comparison.
+#[inline(always)]
+fn each_word(len: usize, mut visit: impl FnMut(usize)) {
+    let mut at = 0;
+    while at + 16 < len {
+        visit(at);
+        at += 16;
+    }
+    visit(len - 16);
+}
+
+#[inline(always)]
+fn word(bytes: &[u8], at: usize) -> u128 {
+    bytemuck::pod_read_unaligned(&bytes[at..at + 16])
 }
 
 #[derive(Clone)]
 pub struct ByteStore {
-    heads: Vec<[u64; 2]>,
+    heads: Vec<ByteHead>,
     offsets: Vec<i64>,
     bytes: Vec<u8>,
 }
@@ -81,51 +135,48 @@ impl ByteStore {
     pub fn bytes(&self) -> usize {
         self.bytes.len() + 24 * self.heads.len()
     }
-
-    #[inline(always)]
-    fn value(&self, code: usize) -> &[u8] {
-        &self.bytes[self.offsets[code] as usize..self.offsets[code + 1] as usize]
-    }
-}
-
-#[inline(always)]
-fn hash_head([low, high]: [u64; 2]) -> u64 {
-    HASHER.hash_one(u128::from(low) | u128::from(high) << 64)
 }
 
 impl Store for ByteStore {
+    type Head = ByteHead;
     type Key<'a> = ByteKey<'a>;
 
+    fn head(key: ByteKey<'_>) -> ByteHead {
+        key.head
+    }
+
+    fn heads(&self) -> &[ByteHead] {
+        &self.heads
+    }
+
+    fn prefetch(&self) {
+        prefetch::all(&self.heads);
+        prefetch::all(&self.offsets);
+        prefetch::all(&self.bytes);
+    }
+
     #[inline(always)]
-    fn hash(key: ByteKey<'_>) -> u64 {
-        hash_head(key.head)
-    }
-
-    fn hash_at(&self, code: usize) -> u64 {
-        hash_head(self.heads[code])
+    fn confirms(&self, code: u32, ByteKey { long, .. }: ByteKey<'_>) -> bool {
+        let mut difference = 0;
+        if !long.is_empty() {
+            // Equal heads have equal lengths.
+            let held = &self.bytes[self.offsets[code as usize] as usize..][..long.len()];
+            each_word(long.len(), |at| difference |= word(held, at) ^ word(long, at));
+        }
+        difference == 0
     }
 
     #[inline(always)]
-    fn holds(&self, code: u32, key: ByteKey<'_>) -> bool {
-        let same_head = |head: &[u64; 2]| (head[0] ^ key.head[0]) | (head[1] ^ key.head[1]) == 0;
-        self.heads.get(code as usize).is_some_and(same_head)
-            && (key.long.is_empty() || self.value(code as usize) == key.long)
-    }
-
     fn push(&mut self, key: Option<ByteKey<'_>>) {
-        let ByteKey { head, long } = key.unwrap_or(ByteKey { head: [0; 2], long: &[] });
+        let ByteKey { head, long } = key.unwrap_or(ByteKey::EMPTY);
         if long.is_empty() {
-            let end = self.bytes.len() + (head[1] >> 56) as usize;
-            self.bytes.extend_from_slice(head.map(u64::to_le_bytes).as_flattened());
+            let end = self.bytes.len() + (head.1 >> 56) as usize;
+            self.bytes.extend_from_slice(&head.to_bytes());
             self.bytes.truncate(end);
         } else {
             self.bytes.extend_from_slice(long);
         }
         self.heads.push(head);
         self.offsets.push(self.bytes.len() as i64);
-    }
-
-    fn count(&self) -> usize {
-        self.heads.len()
     }
 }

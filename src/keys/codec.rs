@@ -158,7 +158,9 @@ impl Codec {
             }
             (Form::Rows(converter), _) => {
                 let (parser, keys) = (converter.parser(), plain.as_binary::<i64>());
-                let rows = (0..keys.len()).map(|row| parser.parse(keys.value(row)));
+                // A key is null itself only in a total row.
+                let null = converter.convert_columns(&[new_null_array(value_type, 1)])?;
+                let rows = keys.iter().map(|key| key.map_or(null.row(0), |key| parser.parse(key)));
                 cast(&converter.convert_rows(rows)?[0], decoded_type(value_type))
             }
             (Form::Bytes, DataType::LargeUtf8) => {

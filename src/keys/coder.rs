@@ -5,47 +5,75 @@ use std::hash::BuildHasher;
 use arrow::buffer::NullBuffer;
 use foldhash::fast::FixedState;
 
+use crate::prefetch;
+
 /// Fixed, so that keys fall into the same buckets in every run and process.
 pub const HASHER: FixedState = FixedState::with_seed(0);
 
 const VACANT: u32 = u32::MAX;
 
+/// The fixed-size part of a key, which is all of most keys.
+pub trait Head: Copy {
+    fn hash(self) -> u64;
+    fn same(self, other: Self) -> bool;
+    /// The key as a number, if it is one.
+    fn number(self) -> Option<u64>;
+}
+
+impl Head for u64 {
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        HASHER.hash_one(self)
+    }
+
+    #[inline(always)]
+    fn same(self, other: Self) -> bool {
+        self == other
+    }
+
+    #[inline(always)]
+    fn number(self) -> Option<u64> {
+        Some(self)
+    }
+}
+
 /// The distinct values of a column, by code.
 pub trait Store {
+    type Head: Head;
     type Key<'a>: Copy;
 
-    fn hash(key: Self::Key<'_>) -> u64;
-    fn hash_at(&self, code: usize) -> u64;
-    /// False for a code that is not in use.
-    fn holds(&self, code: u32, key: Self::Key<'_>) -> bool;
+    fn head(key: Self::Key<'_>) -> Self::Head;
+    fn heads(&self) -> &[Self::Head];
+    /// Whether `key` is the one at `code`, given that their heads are the same.
+    fn confirms(&self, code: u32, key: Self::Key<'_>) -> bool;
+    fn prefetch(&self);
     /// `None` keeps a place for null.
     fn push(&mut self, key: Option<Self::Key<'_>>);
-    fn count(&self) -> usize;
 }
 
 impl Store for Vec<u64> {
+    type Head = u64;
     type Key<'a> = u64;
 
+    fn head(key: u64) -> u64 {
+        key
+    }
+
+    fn heads(&self) -> &[u64] {
+        self
+    }
+
+    fn prefetch(&self) {
+        prefetch::all(self);
+    }
+
+    fn confirms(&self, _: u32, _: u64) -> bool {
+        true
+    }
+
     #[inline(always)]
-    fn hash(key: u64) -> u64 {
-        HASHER.hash_one(key)
-    }
-
-    fn hash_at(&self, code: usize) -> u64 {
-        Self::hash(self[code])
-    }
-
-    #[inline(always)]
-    fn holds(&self, code: u32, key: u64) -> bool {
-        self.get(code as usize) == Some(&key)
-    }
-
     fn push(&mut self, key: Option<u64>) {
         Vec::push(self, key.unwrap_or_default());
-    }
-
-    fn count(&self) -> usize {
-        self.len()
     }
 }
 
@@ -56,36 +84,100 @@ pub struct Coder<S> {
     pub store: S,
     slots: Vec<u32>,
     null: Option<u32>,
-    lookups: usize,
+    pub lookups: usize,
+    /// Numbers that span less than the table need no hash: they are their own slots.
+    is_direct: bool,
+    /// The least and greatest of the first so many keys.
+    span: Option<(i64, i64)>,
+    spanned: usize,
 }
 
 impl<S: Store> Coder<S> {
-    /// Writes the code of each of `keys`; `nulls` is their validity from the given offset.
+    pub fn count(&self) -> usize {
+        self.store.heads().len()
+    }
+
+    /// Writes the code of each `key`, from 0 on. `whole_head` gives a row's head if that is cheap
+    /// to read and all of its key. `nulls` is the keys' validity from the given offset.
     #[inline(always)]
     pub fn encode<'a>(
         &mut self,
-        keys: impl Iterator<Item = S::Key<'a>>,
+        key: impl Fn(usize) -> S::Key<'a>,
+        whole_head: impl Fn(usize) -> Option<S::Head> + Copy,
         nulls: Option<(&NullBuffer, usize)>,
         codes: &mut [u32],
     ) {
         self.make_room(codes.len());
-        let Self { store, slots, null, .. } = self;
-        let slots = slots.as_mut_slice();
-        let rows = codes.iter_mut().zip(keys);
-        match nulls {
-            None => rows.for_each(|(code, key)| *code = code_of(store, slots, key)),
-            Some((nulls, start)) => rows.zip(start..).for_each(|((code, key), row)| {
-                *code = match nulls.is_valid(row) {
-                    true => code_of(store, slots, key),
-                    false => *null.get_or_insert_with(|| push(store, None)),
+        let mut row = 0;
+        if let Some((nulls, start)) = nulls {
+            let valid = nulls.inner().slice(start, codes.len());
+            for next in valid.set_indices().chain([codes.len()]) {
+                if next > row {
+                    codes[row..next].fill(self.null_code());
                 }
-            }),
+                if let Some(code) = codes.get_mut(next) {
+                    *code = self.code_of(key(next));
+                }
+                row = next + 1;
+            }
         }
+        if row >= codes.len() {
+            return;
+        }
+        let repeats =
+            |row| whole_head(row).zip(whole_head(row + 1)).is_some_and(|(a, b)| a.same(b));
+        // Where the first key is a long one, most are likely to be.
+        if whole_head(0).is_none() {
+            codes.iter_mut().enumerate().for_each(|(row, code)| *code = self.code_of(key(row)));
+        } else if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
+            self.encode_runs(key, whole_head, codes);
+        } else {
+            while row < codes.len() {
+                let (slots, heads) = (self.slots.as_slice(), self.store.heads());
+                row = match self.is_direct {
+                    true => first_miss::<_, true>(slots, heads, whole_head, codes, row),
+                    false => first_miss::<_, false>(slots, heads, whole_head, codes, row),
+                };
+                if let Some(code) = codes.get_mut(row) {
+                    *code = self.code_of(key(row));
+                }
+                row += 1;
+            }
+        }
+    }
+
+    /// One lookup for each run of equal keys.
+    #[inline(never)]
+    fn encode_runs<'a>(
+        &mut self,
+        key: impl Fn(usize) -> S::Key<'a>,
+        whole_head: impl Fn(usize) -> Option<S::Head>,
+        codes: &mut [u32],
+    ) {
+        let mut row = 0;
+        while row < codes.len() {
+            let first = key(row);
+            let code = self.code_of(first);
+            loop {
+                codes[row] = code;
+                row += 1;
+                if row >= codes.len()
+                    || !whole_head(row).is_some_and(|head| head.same(S::head(first)))
+                {
+                    break;
+                }
+            }
+        }
+    }
+
+    pub fn prefetch(&self) {
+        prefetch::all(&self.slots);
+        self.store.prefetch();
     }
 
     /// The validity of the stored values.
     pub fn nulls(&self) -> Option<NullBuffer> {
-        self.null.map(|null| (0..self.store.count()).map(|code| code != null as usize).collect())
+        self.null.map(|null| (0..self.count()).map(|code| code != null as usize).collect())
     }
 
     /// Drops the slots, for a caller that adds to the store itself. They are rebuilt on next use.
@@ -93,50 +185,96 @@ impl<S: Store> Coder<S> {
         self.slots = Vec::new();
     }
 
-    fn make_room(&mut self, rows: usize) {
+    fn null_code(&mut self) -> u32 {
+        *self.null.get_or_insert_with(|| {
+            self.store.push(None);
+            self.store.heads().len() as u32 - 1
+        })
+    }
+
+    #[inline(always)]
+    pub fn code_of(&mut self, key: S::Key<'_>) -> u32 {
+        let (head, mask) = (S::head(key), self.slots.len() - 1);
+        let mut at = slot(head, self.is_direct) & mask;
+        while let Some(held) = self.store.heads().get(self.slots[at] as usize) {
+            if held.same(head) && self.store.confirms(self.slots[at], key) {
+                return self.slots[at];
+            }
+            at = (at + 1) & mask;
+        }
+        self.slots[at] = self.count() as u32;
+        self.store.push(Some(key));
+        self.slots[at]
+    }
+
+    /// Comes before up to `rows` calls of [`Coder::code_of`].
+    pub fn make_room(&mut self, rows: usize) {
         self.lookups += rows;
-        let count = self.store.count();
+        let count = self.count();
         let sparse =
             (32 * count).min(1 << 14).max((8 * count).min(1 << 17)).max((4 * count).min(1 << 20));
-        let wanted = sparse.min(self.lookups / 2).max((count + rows) * 3 / 2 + 1);
-        if wanted > self.slots.len() {
-            self.rehash(wanted.next_power_of_two());
+        let size = sparse.min(self.lookups).max((count + rows) * 3 / 2 + 1).next_power_of_two();
+        let span = self.span();
+        // Leaving at once bounds the collisions by one call's; entering waits for a sure gain.
+        let is_direct = span < (size.max(self.slots.len()) as u64 >> u32::from(!self.is_direct));
+        if size > self.slots.len() || is_direct != self.is_direct {
+            self.is_direct = is_direct;
+            self.rehash(size.max(self.slots.len()));
         }
+    }
+
+    /// How far apart the least and the greatest key are, if they are numbers.
+    fn span(&mut self) -> u64 {
+        let heads = self.store.heads()[self.spanned..].iter().zip(self.spanned as u32..);
+        for number in
+            heads.filter(|&(_, code)| Some(code) != self.null).map_while(|(head, _)| head.number())
+        {
+            let (least, greatest) = self.span.unwrap_or((i64::MAX, i64::MIN));
+            self.span = Some((least.min(number as i64), greatest.max(number as i64)));
+        }
+        self.spanned = self.count();
+        self.span.map_or(u64::MAX, |(least, greatest)| greatest.abs_diff(least))
     }
 
     fn rehash(&mut self, size: usize) {
         self.slots = vec![VACANT; size];
-        for code in (0..self.store.count()).filter(|&code| Some(code as u32) != self.null) {
-            let mut at = self.store.hash_at(code) as usize & (size - 1);
+        for (&head, code) in
+            self.store.heads().iter().zip(0..).filter(|&(_, code)| Some(code) != self.null)
+        {
+            let mut at = slot(head, self.is_direct) & (size - 1);
             while self.slots[at] != VACANT {
                 at = (at + 1) & (size - 1);
             }
-            self.slots[at] = code as u32;
+            self.slots[at] = code;
         }
     }
 }
 
 #[inline(always)]
-fn code_of<S: Store>(store: &mut S, slots: &mut [u32], key: S::Key<'_>) -> u32 {
-    let at = S::hash(key) as usize & (slots.len() - 1);
-    let code = slots[at];
-    if store.holds(code, key) { code } else { probe(store, slots, key, at) }
+fn slot(head: impl Head, is_direct: bool) -> usize {
+    head.number().filter(|_| is_direct).unwrap_or_else(|| head.hash()) as usize
 }
 
-#[cold]
+/// Writes codes from `start` on while the first probe finds them. With no call in it, this loop
+/// keeps all that it needs in registers.
 #[inline(never)]
-fn probe<S: Store>(store: &mut S, slots: &mut [u32], key: S::Key<'_>, mut at: usize) -> u32 {
-    while slots[at] != VACANT {
-        at = (at + 1) & (slots.len() - 1);
-        if store.holds(slots[at], key) {
-            return slots[at];
+fn first_miss<H: Head, const DIRECT: bool>(
+    slots: &[u32],
+    heads: &[H],
+    head: impl Fn(usize) -> Option<H>,
+    codes: &mut [u32],
+    start: usize,
+) -> usize {
+    let Some(mask) = slots.len().checked_sub(1) else { return start };
+    let mut row = start;
+    while row < codes.len() {
+        let Some(head) = head(row) else { break };
+        let code = slots[slot(head, DIRECT) & mask];
+        if !heads.get(code as usize).is_some_and(|held| held.same(head)) {
+            break;
         }
+        codes[row] = code;
+        row += 1;
     }
-    slots[at] = push(store, Some(key));
-    slots[at]
-}
-
-fn push<S: Store>(store: &mut S, key: Option<S::Key<'_>>) -> u32 {
-    store.push(key);
-    (store.count() - 1) as u32
+    row
 }

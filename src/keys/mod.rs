@@ -8,6 +8,7 @@ mod bytes;
 mod categories;
 mod codec;
 mod coder;
+mod memo;
 mod order;
 mod pairs;
 mod plain;
@@ -22,10 +23,10 @@ pub use categories::Categories;
 pub use codec::{Codec, Reading};
 pub use order::{Groups, sorted_order, sorted_order_by};
 pub use pairs::Pairs;
-pub use plain::{concat_plain, take_plain};
+pub use plain::{concat_plain, prefetch_plain, take_plain};
 pub use table::KeyTable;
 
-use crate::Result;
+use crate::{Result, interrupt};
 
 /// Rows that a kernel takes at once, so that its codes stay in the fastest cache.
 pub const BLOCK: usize = 1024;
@@ -53,7 +54,12 @@ impl Grouper {
         let plain = (self.codecs.iter_mut().zip(columns))
             .map(|(codec, column)| codec.learn_and_encode(column))
             .collect::<Result<Vec<_>>>()?;
-        Ok(self.table.codes(&plain, 0..rows))
+        let mut codes = vec![0; rows];
+        for (codes, start) in codes.chunks_mut(64 * BLOCK).zip((0..).step_by(64 * BLOCK)) {
+            interrupt::check()?;
+            self.table.encode(&plain, start, codes);
+        }
+        Ok(codes)
     }
 
     pub fn count(&self) -> usize {

@@ -39,11 +39,8 @@ impl Pairs {
         self.fit_grid(bounds, codes.len());
         let pack = |left: u32, right: u32| u64::from(left) << 32 | u64::from(right);
         if self.grid.is_empty() {
-            return self.coder.encode(
-                left.iter().zip(right).map(|(&l, &r)| pack(l, r)),
-                None,
-                codes,
-            );
+            let pair = |row: usize| pack(left[row], right[row]);
+            return self.coder.encode(pair, |row| Some(pair(row)), None, codes);
         }
         let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.store);
         for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {

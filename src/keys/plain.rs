@@ -10,70 +10,98 @@ use arrow::array::{
 use arrow::compute::{concat, take};
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 
-use super::bytes::ByteKey;
-use crate::Result;
+use super::bytes::{ByteKey, Window};
 use crate::arrays::cast;
+use crate::{Result, prefetch};
 
-/// A loop over keys, compiled once for each plain layout.
+pub trait Word: bytemuck::Pod + Into<u64> {}
+
+impl<W: bytemuck::Pod + Into<u64>> Word for W {}
+
+/// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
-    fn words(self, keys: impl Iterator<Item = u64>);
-    fn bytes<'a>(self, keys: impl Iterator<Item = ByteKey<'a>>);
+    fn words<W: Word>(self, keys: &[W]);
+    fn bytes<'a>(self, window: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>);
 }
 
 /// Shows `visitor` the keys of `rows`. Those under nulls are arbitrary.
 #[inline(always)]
 pub fn visit(array: &dyn Array, rows: Range<usize>, visitor: impl Visitor) {
-    macro_rules! words {
-        ($type:ty) => {
-            visitor
-                .words(array.as_primitive::<$type>().values()[rows].iter().map(|&key| key.into()))
-        };
-    }
     match array.data_type() {
-        DataType::UInt8 => words!(UInt8Type),
-        DataType::UInt16 => words!(UInt16Type),
-        DataType::UInt32 => words!(UInt32Type),
-        DataType::UInt64 => {
-            visitor.words(array.as_primitive::<UInt64Type>().values()[rows].iter().copied())
-        }
-        DataType::Binary => visitor.bytes(offset_keys(array.as_binary::<i32>(), rows)),
-        DataType::LargeBinary => visitor.bytes(offset_keys(array.as_binary::<i64>(), rows)),
-        _ => visitor.bytes(view_keys(array.as_binary_view(), rows)),
+        DataType::UInt8 => visitor.words(&array.as_primitive::<UInt8Type>().values()[rows]),
+        DataType::UInt16 => visitor.words(&array.as_primitive::<UInt16Type>().values()[rows]),
+        DataType::UInt32 => visitor.words(&array.as_primitive::<UInt32Type>().values()[rows]),
+        DataType::UInt64 => visitor.words(&array.as_primitive::<UInt64Type>().values()[rows]),
+        DataType::Binary => visit_offsets(array.as_binary::<i32>(), rows, visitor),
+        DataType::LargeBinary => visit_offsets(array.as_binary::<i64>(), rows, visitor),
+        _ => visit_views(array.as_binary_view(), rows, visitor),
     }
 }
 
-#[inline(always)]
-fn offset_keys<O: OffsetSizeTrait>(
+fn visit_offsets<O: OffsetSizeTrait>(
     array: &GenericBinaryArray<O>,
     rows: Range<usize>,
-) -> impl Iterator<Item = ByteKey<'_>> {
-    let (bytes, offsets) = (array.value_data(), &array.value_offsets()[rows.start..=rows.end]);
-    offsets.iter().zip(&offsets[1..]).map(
+    visitor: impl Visitor,
+) {
+    let (bytes, offsets) = (array.value_data(), array.value_offsets());
+    let (starts, ends) = (&offsets[rows.clone()], &offsets[rows.start + 1..][..rows.len()]);
+    // Offsets are not negative. Saying so spares the loops a check for overflow.
+    let position = |offset: O| {
+        offset.as_usize() & if O::IS_LARGE { usize::MAX >> 1 } else { u32::MAX as usize }
+    };
+    let window = move |row: usize| {
+        let (start, end) = (position(*starts.get(row)?), position(*ends.get(row)?));
+        Some((sixteen(bytes, start)?, end.wrapping_sub(start)))
+    };
+    visitor.bytes(
+        window,
         #[inline(always)]
-        move |(start, end)| {
-            ByteKey::new(bytes, start.as_usize(), end.as_usize() - start.as_usize())
+        move |row| ByteKey::new(&bytes[position(starts[row])..position(ends[row])], || window(row)),
+    );
+}
+
+fn visit_views(array: &BinaryViewArray, rows: Range<usize>, visitor: impl Visitor) {
+    let (views, buffers) = (&array.views()[rows.clone()], &array.data_buffers()[..]);
+    let view_bytes = &array.views().inner()[16 * rows.start..];
+    let window = move |row: usize| {
+        let ByteView { length, buffer_index, offset, .. } = (*views.get(row)?).into();
+        let bytes = match length <= MAX_INLINE_VIEW_LEN {
+            true => sixteen(view_bytes, 16 * row + 4),
+            false => sixteen(buffers.get(buffer_index as usize)?, offset as usize),
+        };
+        Some((bytes?, length as usize))
+    };
+    visitor.bytes(
+        window,
+        #[inline(always)]
+        move |row| match array.is_null(rows.start + row) {
+            // The view under a null may point anywhere.
+            true => ByteKey::new(&[], || None),
+            false => ByteKey::new(array.value(rows.start + row), || window(row)),
         },
-    )
+    );
 }
 
 #[inline(always)]
-fn view_keys(array: &BinaryViewArray, rows: Range<usize>) -> impl Iterator<Item = ByteKey<'_>> {
-    let (views, buffers) = (array.views().inner().as_slice(), array.data_buffers());
-    array.views()[rows.clone()].iter().zip(rows).map(
-        #[inline(always)]
-        move |(&view, row)| match ByteView::from(view) {
-            ByteView { length, .. } if length <= MAX_INLINE_VIEW_LEN => {
-                ByteKey::new(views, 16 * row + 4, length as usize)
-            }
-            // The view under a null may point anywhere.
-            _ if array.is_null(row) => ByteKey::new(views, 0, 0),
-            view => ByteKey::new(
-                &buffers[view.buffer_index as usize],
-                view.offset as usize,
-                view.length as usize,
-            ),
-        },
-    )
+fn sixteen(bytes: &[u8], start: usize) -> Option<&[u8; 16]> {
+    bytes.get(start..start + 16)?.first_chunk()
+}
+
+pub fn prefetch_plain(array: &dyn Array, rows: Range<usize>) {
+    struct Ask(usize);
+    impl Visitor for Ask {
+        fn words<W: Word>(self, keys: &[W]) {
+            prefetch::all(keys);
+        }
+
+        fn bytes<'a>(self, window: impl Window<'a>, _: impl Fn(usize) -> ByteKey<'a>) {
+            (0..self.0)
+                .step_by(2)
+                .filter_map(window)
+                .for_each(|(bytes, _)| prefetch::line(bytes, 0));
+        }
+    }
+    visit(array, rows.clone(), Ask(rows.len()));
 }
 
 /// The keys at `rows`, with their bytes next to each other.

@@ -7,9 +7,10 @@ use arrow::array::{Array, ArrayRef, UInt32Array, UInt64Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::take;
 
-use super::bytes::{ByteKey, ByteStore};
-use super::coder::{Coder, Store};
-use super::plain::{Visitor, visit};
+use super::bytes::{ByteHead, ByteKey, ByteStore, Window};
+use super::coder::Coder;
+use super::memo::Memo;
+use super::plain::{Visitor, Word, visit};
 use super::{BLOCK, Codec, Pairs};
 use crate::{Result, parallel};
 
@@ -25,7 +26,7 @@ impl KeyTable {
     pub fn new(codecs: &[Codec]) -> Self {
         let column = |codec: &Codec| match codec.is_word() {
             true => Column::Words(Coder::default()),
-            false => Column::Bytes(Coder::default()),
+            false => Column::Bytes(Coder::default(), Memo::default()),
         };
         let joins = vec![Pairs::default(); codecs.len().saturating_sub(1)];
         Self { columns: codecs.iter().map(column).collect(), joins }
@@ -41,6 +42,14 @@ impl KeyTable {
     pub fn bytes(&self) -> usize {
         let joins = self.joins.iter().map(|pairs| 16 * pairs.count());
         self.columns.iter().map(Column::bytes).chain(joins).sum()
+    }
+
+    /// Asks for the memory that lookups read.
+    pub fn prefetch(&self) {
+        self.columns.iter().for_each(|column| match column {
+            Column::Words(coder) => coder.prefetch(),
+            Column::Bytes(coder, _) => coder.prefetch(),
+        });
     }
 
     pub fn codes(&mut self, columns: &[ArrayRef], rows: Range<usize>) -> Vec<u32> {
@@ -89,21 +98,21 @@ impl KeyTable {
 #[derive(Clone)]
 enum Column {
     Words(Coder<Vec<u64>>),
-    Bytes(Coder<ByteStore>),
+    Bytes(Coder<ByteStore>, Memo),
 }
 
 impl Column {
     fn count(&self) -> usize {
         match self {
-            Self::Words(coder) => coder.store.count(),
-            Self::Bytes(coder) => coder.store.count(),
+            Self::Words(coder) => coder.count(),
+            Self::Bytes(coder, _) => coder.count(),
         }
     }
 
     fn bytes(&self) -> usize {
         match self {
             Self::Words(_) => 16 * self.count(),
-            Self::Bytes(coder) => 8 * self.count() + coder.store.bytes(),
+            Self::Bytes(coder, _) => 8 * self.count() + coder.store.bytes(),
         }
     }
 
@@ -112,7 +121,7 @@ impl Column {
             Self::Words(coder) => {
                 Arc::new(UInt64Array::new(coder.store.clone().into(), coder.nulls()))
             }
-            Self::Bytes(coder) => Arc::new(coder.store.to_array(coder.nulls())),
+            Self::Bytes(coder, _) => Arc::new(coder.store.to_array(coder.nulls())),
         }
     }
 
@@ -131,14 +140,26 @@ struct Encode<'a> {
 
 impl Visitor for Encode<'_> {
     #[inline(never)]
-    fn words(self, keys: impl Iterator<Item = u64>) {
+    fn words<W: Word>(self, keys: &[W]) {
         let Column::Words(coder) = self.column else { unreachable!("a codec has one plain form") };
-        coder.encode(keys, self.nulls, self.codes);
+        coder.encode(
+            |row| keys[row].into(),
+            |row| keys.get(row).map(|&key| key.into()),
+            self.nulls,
+            self.codes,
+        );
     }
 
     #[inline(never)]
-    fn bytes<'a>(self, keys: impl Iterator<Item = ByteKey<'a>>) {
-        let Column::Bytes(coder) = self.column else { unreachable!("a codec has one plain form") };
-        coder.encode(keys, self.nulls, self.codes);
+    fn bytes<'a>(self, window: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>) {
+        let Column::Bytes(coder, memo) = self.column else {
+            unreachable!("a codec has one plain form")
+        };
+        let head = move |row| ByteHead::read(window(row));
+        if self.nulls.is_none() && head(0).is_some() && memo.fit(coder.count(), coder.lookups) {
+            coder.make_room(self.codes.len());
+            return memo.encode(window, |row| coder.code_of(key(row)), self.codes);
+        }
+        coder.encode(key, head, self.nulls, self.codes);
     }
 }

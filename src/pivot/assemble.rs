@@ -12,11 +12,12 @@ use super::order::RowRef;
 use super::reader::{Cells, Reader};
 use super::shares::Shares;
 use super::view::View;
-use crate::arrays::{copy_ranges, from_raw, raw_values, roomy, roomy_type};
-use crate::limits::Claim;
+use crate::arrays::{bytes_of, copy_ranges, from_raw, raw_values, roomy, roomy_type};
+use crate::limits::{Budget, Claim};
 use crate::{Result, interrupt, parallel};
 
 const TILE_CELLS: usize = 1 << 12;
+const PREFETCH_TILES: usize = 8;
 const TASK_CELLS: usize = 1 << 17;
 /// Tiles have a multiple of this many rows, so that they share no word of a validity bitmap.
 const WORD: usize = 64;
@@ -32,7 +33,7 @@ enum Draft {
 /// One task's rows of a [`Draft`].
 enum Band<'a> {
     Fixed { width: usize, columns: Vec<(&'a mut [u8], &'a mut [u64])> },
-    Variable(Vec<ArrayRef>),
+    Variable(Vec<(ArrayRef, Claim)>),
 }
 
 impl View<'_> {
@@ -63,19 +64,28 @@ impl View<'_> {
             let bands = draft.bands(task_rows, tasks.len());
             tasks.iter_mut().zip(bands).for_each(|(task, band)| task.1.push(band));
         }
-        let tiles = parallel::map(tasks, rows * columns * types.len(), |(rows, mut bands)| {
-            for (rows, start) in rows.chunks(tile_rows).zip((0..).step_by(tile_rows)) {
+        let tiles = parallel::map(tasks, rows * columns * types.len(), |(all_rows, mut bands)| {
+            for (rows, start) in all_rows.chunks(tile_rows).zip((0..).step_by(tile_rows)) {
                 interrupt::check()?;
+                if start % (PREFETCH_TILES * tile_rows) == 0 {
+                    reader.prefetch(
+                        &all_rows[start..all_rows.len().min(start + PREFETCH_TILES * tile_rows)],
+                    );
+                }
                 let tiles = self.tiles(&reader, &shares, rows)?;
-                bands
-                    .iter_mut()
-                    .zip(tiles)
-                    .for_each(|(band, tile)| band.write(tile, start, rows.len()));
+                for (band, tile) in bands.iter_mut().zip(tiles) {
+                    band.write(tile, start, rows.len(), claim.budget())?;
+                }
             }
             Ok(bands.into_iter().map(Band::into_tiles).collect::<Vec<_>>())
         })?;
         let finish = |((measure, draft), data_type): ((usize, Draft), _)| {
-            draft.finish(data_type, tiles.iter().flat_map(|task| &task[measure]), rows, columns)
+            draft.finish(
+                data_type,
+                tiles.iter().flat_map(|task| &task[measure]).map(|tile| &tile.0),
+                rows,
+                columns,
+            )
         };
         let cells =
             drafts.into_iter().enumerate().zip(&types).map(finish).collect::<Result<_>>()?;
@@ -86,16 +96,12 @@ impl View<'_> {
         let (rows, columns) = (self.rows.len(), self.columns.spots.len());
         let bits = |data_type: &DataType| match data_type {
             DataType::Boolean => 4,
-            _ => 1 + 8 * data_type.primitive_width().unwrap_or(16),
+            _ => 1 + 8 * data_type.primitive_width().unwrap_or(4),
         };
         let shards = &self.pivot.store.shards;
         let mut bytes =
             (rows as u128 * columns as u128 * types.iter().map(bits).sum::<usize>() as u128) / 8;
         bytes += shards.iter().map(|shard| shard.keys.bytes() as u128).sum::<u128>();
-        if types.iter().any(|data_type| data_type.primitive_width().is_none()) {
-            bytes +=
-                shards.iter().map(|shard| 2 * shard.grid.states.kept_bytes() as u128).sum::<u128>();
-        }
         let purpose = || format!("a result of {rows} rows and {} columns", columns * types.len());
         self.pivot.store.budget.claim(bytes.try_into().unwrap_or(usize::MAX), purpose)
     }
@@ -176,10 +182,15 @@ impl Draft {
 
 impl Band<'_> {
     /// Writes a tile of `rows` rows at row `start`.
-    fn write(&mut self, tile: ArrayRef, start: usize, rows: usize) {
+    fn write(&mut self, tile: ArrayRef, start: usize, rows: usize, budget: &Budget) -> Result<()> {
         let (width, columns) = match self {
             Self::Fixed { width, columns } => (*width, columns),
-            Self::Variable(tiles) => return tiles.push(tile),
+            Self::Variable(tiles) => {
+                // Once for the tile, and once for its place in the columns.
+                let claim = budget.claim(2 * bytes_of(&tile), || "the result".into())?;
+                tiles.push((tile, claim));
+                return Ok(());
+            }
         };
         let raw = raw_values(&tile).unwrap_or_default();
         for (column, (values, validity)) in columns.iter_mut().enumerate() {
@@ -193,9 +204,10 @@ impl Band<'_> {
                     .for_each(|(ours, word)| *ours = word.to_le());
             }
         }
+        Ok(())
     }
 
-    fn into_tiles(self) -> Vec<ArrayRef> {
+    fn into_tiles(self) -> Vec<(ArrayRef, Claim)> {
         if let Self::Variable(tiles) = self { tiles } else { Vec::new() }
     }
 }

@@ -195,42 +195,69 @@ impl Grid {
         }
     }
 
-    /// Merges each pair's first row, of `source`, into its second. `slots` maps the source's slots.
+    /// Merges each of `theirs`, rows of `source`, into the row of `ours` beside it.
+    /// `slots` maps the source's slots.
     pub fn absorb(
         &mut self,
         source: &Self,
-        rows: impl Iterator<Item = (u32, u32)>,
+        theirs: &[u32],
+        ours: &[u32],
         slots: &[u32],
     ) -> Result<(), Fault> {
         self.states.seal()?;
-        let (mut from, mut to_rows, mut to_slots, mut to) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let [mut from, mut to_rows, mut to_slots, mut to] = [const { Vec::new() }; 4];
         let takes_empty_cells = self.stride().is_some();
         let whole_rows = source.stride().filter(|_| takes_empty_cells && !slots.contains(&NO_SLOT));
-        let mut rows = rows.peekable();
-        while let Some((from_row, to_row)) = rows.next() {
-            if let Some(stride) = whole_rows {
-                let first = from_row * stride as u32;
-                from.extend(first..first + source.slots as u32);
-                to_slots.extend_from_slice(&slots[..source.slots]);
-            } else {
-                source.each_in_row(from_row, |slot, cell| {
-                    if slots[slot as usize] != NO_SLOT
-                        && (takes_empty_cells || source.states.is_occupied(cell))
-                    {
-                        from.push(cell);
-                        to_slots.push(slots[slot as usize]);
-                    }
-                });
+        let block = (BLOCK * source.rows / source.cells().max(1)).max(1);
+        for (theirs, ours) in theirs.chunks(block).zip(ours.chunks(block)) {
+            source.prefetch(theirs);
+            self.prefetch(ours);
+            for (&from_row, &to_row) in theirs.iter().zip(ours) {
+                if let Some(stride) = whole_rows {
+                    let first = from_row * stride as u32;
+                    from.extend(first..first + source.slots as u32);
+                    to_slots.extend_from_slice(&slots[..source.slots]);
+                } else {
+                    source.each_in_row(from_row, |slot, cell| {
+                        let slot = slots[slot as usize];
+                        if slot != NO_SLOT && (takes_empty_cells || source.states.is_occupied(cell))
+                        {
+                            from.push(cell);
+                            to_slots.push(slot);
+                        }
+                    });
+                }
+                to_rows.resize(from.len(), to_row);
             }
-            to_rows.resize(from.len(), to_row);
-            if from.len() >= BLOCK || rows.peek().is_none() {
-                self.locate(&to_rows, &to_slots, &mut to)?;
-                self.states.merge(&source.states, &from, &to)?;
-                [&mut from, &mut to_rows, &mut to_slots].into_iter().for_each(Vec::clear);
-            }
+            self.locate(&to_rows, &to_slots, &mut to)?;
+            self.states.merge(&source.states, &from, &to)?;
+            [&mut from, &mut to_rows, &mut to_slots].into_iter().for_each(Vec::clear);
         }
-        Ok(())
+        Ok(self.settle_claim()?)
+    }
+
+    /// A grid with the same rows and `count` slots, to which `slots` maps ours.
+    pub fn with_slots(&self, slots: &[u32], count: usize, budget: &Budget) -> Result<Self> {
+        let mut grid = Self::new(self.states.aggregates().clone(), budget);
+        grid.reserve(self.rows, count, self.rows.max(self.cells() / 4))?;
+        let rows: Vec<u32> = (0..self.rows as u32).collect();
+        grid.absorb(self, &rows, &rows, slots).map_err(Fault::into_error)?;
+        Ok(grid)
+    }
+
+    /// Asks for the first cells of some rows of a dense grid.
+    #[inline]
+    pub fn prefetch(&self, rows: &[u32]) {
+        if let Some(stride) = self.stride() {
+            rows.iter()
+                .for_each(|row| self.states.prefetch(row * stride as u32, self.slots.min(32)));
+        }
+    }
+
+    /// Moves the grid's claim to another budget.
+    pub fn charge_to(&mut self, budget: &Budget) -> Result<()> {
+        self.claim = budget.empty_claim();
+        self.settle_claim()
     }
 
     /// Brings the claim up to date with the values that are kept.

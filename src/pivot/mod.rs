@@ -4,6 +4,7 @@
 //! cells. The state is fed batch by batch, merges, and rolls up; streams, live results, clusters,
 //! totals and top keys are all that one mechanism.
 
+mod archives;
 mod assemble;
 mod choose;
 mod feeder;
@@ -14,6 +15,7 @@ mod order;
 mod program;
 mod reader;
 mod restore;
+mod schedule;
 mod shard;
 mod shares;
 mod sparse;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
 
+use self::archives::Archives;
 use self::choose::Chosen;
 use self::program::Program;
 pub use self::sparse::Sparse;
@@ -35,7 +38,7 @@ use self::store::Store;
 use self::view::View;
 use crate::arrays::cast;
 use crate::keys::KeyTable;
-use crate::limits::Budget;
+use crate::limits::{Budget, Claim};
 use crate::spec::{Heading, PivotSpec, Plan};
 use crate::table::Source;
 use crate::types::decoded_type;
@@ -54,6 +57,8 @@ pub struct Pivot {
     /// The listed or discovered pivot keys, by slot.
     on: KeyTable,
     store: Store,
+    archives: Archives,
+    archives_claim: Claim,
     rows: u64,
     limits: Limits,
     /// Why it may be half updated.
@@ -73,7 +78,8 @@ impl Pivot {
         let mut program = Program::new(plan)?;
         let on = program.listed_keys()?;
         let store = Store::new(&program, program.index().len(), &on, &Budget::new(limits.bytes))?;
-        Ok(Self { program, on, store, rows: 0, limits, failure: None })
+        let (archives, archives_claim) = (Archives::new(&program), store.budget.empty_claim());
+        Ok(Self { program, on, store, archives, archives_claim, rows: 0, limits, failure: None })
     }
 
     pub fn plan(&self) -> &Plan {
@@ -149,6 +155,15 @@ impl Pivot {
             .zip(&self.plan().on)
             .map(|(keys, on)| cast(keys, decoded_type(on.field.data_type())))
             .collect()
+    }
+
+    /// Lets go of archived values once most of them are needless.
+    fn settle_archives(&mut self) -> Result<()> {
+        if !self.archives.0.is_empty() {
+            self.archives.compact(&self.store, 2 * self.store.cells() + 64)?;
+        }
+        self.archives_claim
+            .resize(self.archives.bytes(), || "the values of the pivot's cells".into())
     }
 
     fn change(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {

@@ -22,7 +22,7 @@ fn all_rows<'a>(shards: &'a [&Shard]) -> impl Iterator<Item = RowRef> + 'a {
 
 /// By each key's first row in the input, which has `input_rows` rows.
 pub fn first_seen(shards: &[&Shard], input_rows: u64) -> Result<Vec<RowRef>> {
-    if matches!(shards, [shard] if shard.first_rows.is_sorted()) {
+    if shards.iter().flat_map(|shard| &shard.first_rows).is_sorted() {
         return Ok(all_rows(shards).collect());
     }
     // Each task takes one range of the input from every shard.

@@ -3,12 +3,13 @@
 //! A *slot* is a column of the grid of cells. Discovered keys take slots in first-seen order. A
 //! listing has its keys, then its predicates, then `other`, then a slot for all the rows that count.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use crate::aggregate::{Aggregates, Function, Kernel, Need, Shape};
+use crate::aggregate::{Aggregates, Kernel, Need, Shape};
 use crate::expr::{Aggregate, Bound};
 use crate::keys::{Categories, Codec, KeyTable};
 use crate::spec::{Columns, Listing, Normalize, Plan, Unlisted};
@@ -41,31 +42,41 @@ pub struct Call {
     pub required: Vec<usize>,
     /// The key whose categories the result has.
     pub categories: Option<usize>,
+    /// The key whose categories it orders by.
+    pub ranks: Option<usize>,
 }
 
 impl Program {
     pub fn new(plan: Plan) -> Result<Self> {
-        let mut keys = [plan.index.as_slice(), &plan.on].concat();
-        let (mut operands, mut calls, mut kernels) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut dictionaries, axes) = (Distinct::new(), plan.index.len() + plan.on.len());
+        let mut dictionary =
+            |argument: &Bound| axes + dictionaries.position(argument.as_column(), argument.clone());
+        let mut operands = Distinct::new();
+        let (mut calls, mut kernels) = (Vec::new(), Vec::new());
         for Aggregate { function, arguments, distinct, filter } in &plan.calls {
             let fields: Vec<_> = arguments.iter().map(|argument| argument.field.clone()).collect();
             let kernel = Kernel::new(function, &fields, *distinct)?;
-            let mut operand = |need: &Need| match need {
-                Need::Argument(at, shape) => Operand::Values(arguments[*at].clone(), shape.clone()),
-                Need::Rank(at) => Operand::Rank(position(&mut keys, arguments[*at].clone())),
-                Need::RowNumber => Operand::RowNumber,
-            };
-            let read: Vec<_> =
-                kernel.needs.iter().map(|need| position(&mut operands, operand(need))).collect();
+            let (mut read, mut ranks) = (Vec::new(), None);
+            for need in &kernel.needs {
+                read.push(match need {
+                    Need::Argument(at, shape) => operands.position(
+                        arguments[*at].as_column(),
+                        Operand::Values(arguments[*at].clone(), shape.clone()),
+                    ),
+                    Need::Rank(at) => operands
+                        .position(None, Operand::Rank(*ranks.insert(dictionary(&arguments[*at])))),
+                    Need::RowNumber => operands.position(None, Operand::RowNumber),
+                });
+            }
             let condition = filter.clone().map(|filter| Operand::Values(filter, Shape::Condition));
             let mut required = read[..kernel.required].to_vec();
-            required.extend(condition.map(|condition| position(&mut operands, condition)));
-            let keeps_dictionary =
-                *function != Function::Len && kernel.result.dict_is_ordered().is_some();
-            let categories = keeps_dictionary.then(|| position(&mut keys, arguments[0].clone()));
-            calls.push(Call { operands: read, required, categories });
+            required.extend(condition.map(|condition| operands.position(None, condition)));
+            let categories = kernel.result.dict_is_ordered().map(|_| dictionary(&arguments[0]));
+            calls.push(Call { operands: read, required, categories, ranks });
             kernels.push(kernel);
         }
+        let (keys, operands) =
+            ([plan.index.as_slice(), &plan.on, &dictionaries.items].concat(), operands.items);
         let codecs =
             keys.iter().map(|key| Codec::new(key.field.data_type())).collect::<Result<_>>()?;
         Ok(Self {
@@ -190,12 +201,27 @@ pub struct ListedSlots {
     pub count: u32,
 }
 
-/// Where `item` is in `items`, to which it is added if need be.
-fn position<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
-    items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    })
+/// A list with nothing twice.
+struct Distinct<T> {
+    items: Vec<T>,
+    /// Only items of one column are compared, so that thousands of columns cost no more each.
+    by_column: HashMap<Option<usize>, Vec<usize>>,
+}
+
+impl<T: PartialEq> Distinct<T> {
+    fn new() -> Self {
+        Self { items: Vec::new(), by_column: HashMap::new() }
+    }
+
+    /// Where `item` is, after adding it if need be.
+    fn position(&mut self, column: Option<usize>, item: T) -> usize {
+        let known = self.by_column.entry(column).or_default();
+        known.iter().copied().find(|&at| self.items[at] == item).unwrap_or_else(|| {
+            known.push(self.items.len());
+            self.items.push(item);
+            self.items.len() - 1
+        })
+    }
 }
 
 pub fn duplicate_cell(cell: &str) -> Error {

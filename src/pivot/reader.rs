@@ -12,6 +12,7 @@ use super::shard::Shard;
 use crate::aggregate::{CellRef, Fault, States};
 use crate::arrays::{cast, roomy};
 use crate::expr::Bound;
+use crate::keys::Groups;
 use crate::{Error, Result, table};
 
 /// Where a column's cells are.
@@ -50,6 +51,14 @@ impl Cells {
 }
 
 impl Reader<'_> {
+    /// Asks for the states of `rows`, shard by shard, which memory delivers fastest.
+    pub fn prefetch(&self, rows: &[RowRef]) {
+        let by_shard = Groups::new(rows.iter().map(|row| row.0), self.shards.len());
+        for (shard, row) in by_shard.rows.iter().map(|&at| rows[at as usize]) {
+            self.shards[shard as usize].grid.prefetch(&[row]);
+        }
+    }
+
     /// The cells of `rows`, column by column.
     pub fn locate(&self, rows: &[RowRef], columns: &Spots) -> Vec<CellRef> {
         // Each row's first cell, and a mask that keeps the rows of sparse grids on the empty cell.
@@ -130,7 +139,9 @@ impl Reader<'_> {
             return Ok(array.clone());
         }
         match self.pivot.program.aggregates.finish(call, &self.states, &cells.refs) {
-            Ok(array) => Ok(cells.finished[call].insert(array).clone()),
+            Ok(array) => Ok(cells.finished[call]
+                .insert(self.pivot.archives.recall(call, array, &self.pivot.store.budget)?)
+                .clone()),
             Err(Fault::Overflow(at)) => Err(self.overflow(call, cells.refs[at])?),
             Err(fault) => Err(fault.into_error()),
         }

@@ -30,7 +30,7 @@ pub enum Part<'a> {
 
 /// The keys of a grid that is to be merged into others, sorted by bucket.
 pub struct Donor {
-    keys: Vec<ArrayRef>,
+    pub keys: Vec<ArrayRef>,
     first_rows: Vec<u64>,
     pub buckets: Groups,
 }
@@ -83,8 +83,17 @@ impl Shard {
     pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
         self.grid.states.compact()?;
         // With all the keys known first, the grid grows once.
+        let incoming = parts.iter().map(Part::cells).sum();
+        // Memory delivers a whole shard in order sooner than most of it at random.
+        let touches_most = self.grid.cells() < 8 * incoming && self.grid.cells() < 1 << 17;
+        if touches_most {
+            self.keys.prefetch();
+        }
         let rows = self.find_rows(parts)?;
-        self.feed(parts, &rows, parts.iter().map(Part::cells).sum(), program, on)?;
+        if touches_most {
+            self.grid.states.prefetch(0, self.grid.cells());
+        }
+        self.feed(parts, &rows, incoming, program, on)?;
         self.seal()
     }
 
@@ -92,8 +101,11 @@ impl Shard {
     pub fn find_rows(&mut self, parts: &[Part]) -> Result<Vec<u32>> {
         let mut all = vec![0; parts.iter().map(|part| part.rows().len()).sum()];
         let mut rest = all.as_mut_slice();
-        for part in parts {
+        for (at, part) in parts.iter().enumerate() {
             interrupt::check()?;
+            if let Some(Part::Rows { morsel, rows, .. }) = parts.get(at + 1) {
+                morsel.prefetch_index(rows.clone());
+            }
             let Range { start, end } = part.rows();
             let rows;
             (rows, rest) = rest.split_at_mut(end - start);
@@ -108,20 +120,17 @@ impl Shard {
                 }
             }
         }
-        let bytes = self.keys.bytes() + size_of_val(self.first_rows.as_slice());
-        self.keys_claim.resize(bytes, || "the pivot's index".into())?;
+        self.claim_keys()?;
         Ok(all)
     }
 
     fn note_first_rows(&mut self, rows: &[u32], number: impl Fn(usize) -> u64) {
-        let mut next = self.first_rows.len();
-        self.first_rows.resize(self.keys.count(), 0);
-        // A new key has the next code. Writing for every row leaves no branch to mispredict.
-        for (at, &row) in rows.iter().enumerate() {
-            let Some(first_row) = self.first_rows.get_mut(next) else { break };
-            *first_row = number(at);
-            next += usize::from(row as usize == next);
-        }
+        // Codes are given in first-seen order, so one pass finds every new one.
+        let mut rows = rows.iter().enumerate();
+        let new = self.first_rows.len() as u32..self.keys.count() as u32;
+        self.first_rows.extend(
+            new.filter_map(|new| rows.find(|&(_, &row)| row == new)).map(|(at, _)| number(at)),
+        );
     }
 
     /// Feeds `parts` to the `rows` that were found for them, as the first of `incoming` cells.
@@ -135,8 +144,11 @@ impl Shard {
     ) -> Result<()> {
         self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         let mut feeder = Feeder::default();
-        for part in parts {
+        for (at, part) in parts.iter().enumerate() {
             interrupt::check()?;
+            if let Some(Part::Rows { morsel, rows, .. }) = parts.get(at + 1) {
+                morsel.prefetch_values(rows.clone());
+            }
             let ours;
             (ours, rows) = rows.split_at(part.rows().len());
             let fed = match part {
@@ -144,13 +156,28 @@ impl Shard {
                     feeder.feed(&mut self.grid, morsel, rows.clone(), ours, *slots)
                 }
                 Part::Cells { donor, grid, rows, slots } => {
-                    let theirs = donor.buckets.rows[rows.clone()].iter().copied();
-                    self.grid.absorb(grid, theirs.zip(ours.iter().copied()), slots)
+                    self.grid.absorb(grid, &donor.buckets.rows[rows.clone()], ours, slots)
                 }
             };
             fed.or_else(|fault| Err(self.explain(fault, program, on)?))?;
         }
         self.grid.settle_claim()
+    }
+
+    /// Moves a task's shard to a store, whose slot for each of ours is in `slots`.
+    pub fn move_to(mut self, budget: &Budget, slots: &[u32], count: usize) -> Result<Self> {
+        if slots.len() >= count && slots.iter().zip(0..).all(|(&slot, same)| slot == same) {
+            self.grid.charge_to(budget)?;
+        } else {
+            self.grid = self.grid.with_slots(slots, count, budget)?;
+        }
+        self.keys_claim = budget.empty_claim();
+        self.claim_keys().map(|()| self)
+    }
+
+    fn claim_keys(&mut self) -> Result<()> {
+        let bytes = self.keys.bytes() + size_of_val(self.first_rows.as_slice());
+        self.keys_claim.resize(bytes, || "the pivot's index".into())
     }
 
     /// Ends a series of feeds.

@@ -14,8 +14,9 @@ use crate::{Result, parallel};
 const SHARD_CELLS: usize = 1 << 14;
 
 pub struct Store {
-    /// A power of two; each has the keys of so many consecutive buckets.
     pub shards: Vec<Shard>,
+    /// Whether each shard has the keys of equally many consecutive buckets. Adding needs that.
+    by_bucket: bool,
     /// How many leading columns of the index are the key.
     pub columns: usize,
     pub budget: Budget,
@@ -48,7 +49,12 @@ impl Store {
     pub fn new(program: &Program, columns: usize, on: &KeyTable, budget: &Budget) -> Result<Self> {
         let mut shard = Shard::new(program, columns, budget);
         shard.take_in(&[], program, on)?;
-        Ok(Self { shards: vec![shard], columns, budget: budget.clone() })
+        Ok(Self::of_shards(vec![shard], columns, budget))
+    }
+
+    /// A store of shards that hold any keys, but none of the same.
+    pub fn of_shards(shards: Vec<Shard>, columns: usize, budget: &Budget) -> Self {
+        Self { by_bucket: shards.len() == 1, shards, columns, budget: budget.clone() }
     }
 
     pub fn rows(&self) -> usize {
@@ -86,12 +92,14 @@ impl Store {
         let wanted =
             (incoming.max(self.cells() / 4) / SHARD_CELLS).next_power_of_two().min(BUCKETS);
         // Moving to more shards costs a pass over the cells, so it has to gain a lot.
-        if self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 } {
+        let gains =
+            self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 };
+        if gains || !self.by_bucket {
             let shards =
                 (0..wanted).map(|_| Shard::new(program, self.columns, &self.budget)).collect();
             let old = std::mem::replace(
                 self,
-                Self { shards, columns: self.columns, budget: self.budget.clone() },
+                Self { by_bucket: true, ..Self::of_shards(shards, self.columns, &self.budget) },
             );
             if old.rows() > 0 {
                 let (donors, same_slots) = (old.donors(old.columns)?, same_slots(program, on));
@@ -145,7 +153,7 @@ impl Store {
             }
             Ok(total)
         })?;
-        let partial = Self { shards, columns, budget: self.budget.clone() };
+        let partial = Self::of_shards(shards, columns, &self.budget);
         totals.add(
             &partial.pieces(&partial.donors(0)?, &slots).collect::<Vec<_>>(),
             program,

@@ -3,13 +3,14 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array, UInt64Array};
+use arrow::array::{ArrayRef, AsArray, NullArray, RecordBatch, UInt32Array, UInt64Array};
 use arrow::compute::take;
 use arrow::datatypes::{UInt32Type, UInt64Type};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 
 use super::Pivot;
+use super::archives::Archives;
 use super::grid::Grid;
 use super::program::Program;
 use super::shard::{Donor, Part};
@@ -26,6 +27,7 @@ pub(super) struct Snapshot {
     /// The categories of each key that has them.
     categories: Vec<ArrayRef>,
     on: Vec<ArrayRef>,
+    archives: Archives,
     shards: Vec<ShardCopy>,
 }
 
@@ -49,6 +51,7 @@ impl Pivot {
             rows: self.rows,
             categories: self.categories()?,
             on: self.on.keys()?,
+            archives: self.archives.clone(),
             shards,
         })
     }
@@ -85,6 +88,9 @@ impl Pivot {
         let on = recode(self.program.on().start, &snapshot.on)?;
         let slots = &self.adopt_keys(&on, on.first().map_or(1, |keys| keys.len()))?;
 
+        let calls = self.program.calls.iter().enumerate();
+        let ranks: Vec<_> =
+            calls.filter_map(|(at, call)| Some((at, recodings[call.ranks?].clone()?))).collect();
         let (earlier, cells) =
             (self.rows, snapshot.shards.iter().map(|shard| shard.grid.cells()).sum());
         let donors = parallel::map(
@@ -93,13 +99,20 @@ impl Pivot {
             |ShardCopy { keys, mut first_rows, mut grid }| {
                 first_rows.iter_mut().for_each(|row| *row += earlier);
                 grid.states.renumber(earlier)?;
+                for (call, ranks) in &ranks {
+                    grid.states.rerank(*call, ranks)?;
+                }
                 Ok((Donor::new(&recode(0, &keys)?, &first_rows)?, grid))
             },
         )?;
         let pieces: Vec<_> =
             donors.iter().map(|(donor, grid)| Piece::Cells { donor, grid, slots }).collect();
         self.rows += snapshot.rows;
-        self.store.add(&pieces, &self.program, &self.on)
+        self.store.add(&pieces, &self.program, &self.on)?;
+        for ((_, ours), (_, theirs)) in self.archives.0.iter_mut().zip(&snapshot.archives.0) {
+            ours.append(theirs, earlier)?;
+        }
+        self.settle_archives()
     }
 
     /// Splits the state by a hash of the index key that is the same in every process. Each part
@@ -120,6 +133,7 @@ impl Pivot {
             let mut pivot = Self {
                 program: program.clone(),
                 on: self.on.clone(),
+                archives: self.archives.clone(),
                 rows: self.rows,
                 ..Self::new(program.plan.clone(), self.limits)?
             };
@@ -143,6 +157,12 @@ impl Pivot {
             vec![Arc::new(UInt64Array::from(vec![self.rows, self.store.shards.len() as u64]))
                 as ArrayRef];
         arrays.extend(self.categories()?.into_iter().chain(self.on.keys()?));
+        let mut archives = self.archives.clone();
+        archives.compact(&self.store, 0)?;
+        for (_, archive) in &archives.0 {
+            arrays.push(Arc::new(NullArray::new(archive.parts().len())));
+            arrays.extend(archive.parts().flatten());
+        }
         let shards = parallel::map(&self.store.shards, self.store.cells(), |shard| {
             let grid = &shard.grid;
             let cells: Vec<u32> =
@@ -179,6 +199,16 @@ impl Pivot {
         let slots = program
             .listed_slots()
             .map_or(on.first().map_or(1, |keys| keys.len()), |slots| slots.count as usize);
+        let mut archives = Archives::new(program);
+        for (_, archive) in &mut archives.0 {
+            for _ in 0..next()?.len() {
+                archive.push(
+                    0,
+                    Some(next()?.as_primitive::<UInt64Type>().values().clone()),
+                    &next()?,
+                )?;
+            }
+        }
         let shard = |_| {
             let keys = program.index().map(|_| next()).collect::<Result<_>>()?;
             let first_rows = next()?.as_primitive::<UInt64Type>().values().to_vec();
@@ -195,7 +225,7 @@ impl Pivot {
             Ok(ShardCopy { keys, first_rows, grid })
         };
         let shards = (0..shards).map(shard).collect::<Result<_>>()?;
-        pivot.absorb(Snapshot { rows, categories, on, shards })?;
+        pivot.absorb(Snapshot { rows, categories, on, archives, shards })?;
         Ok(pivot)
     }
 }

@@ -10,28 +10,20 @@ use arrow::array::RecordBatch;
 
 use super::Pivot;
 use super::input::Input;
-use super::morsel::{MAX_ROWS, Morsel};
+use super::morsel::Morsel;
+use super::schedule::{IN_PLACE, MIN_TASK_ROWS, Round, SCATTERED, pays, rounds};
 use super::shard::{Donor, Part, Shard};
-use super::store::{Piece, same_slots};
+use super::store::{Piece, Store, same_slots};
 use crate::arrays::bytes_of;
-use crate::keys::{KeyTable, sort_by_bucket};
+use crate::keys::{BUCKETS, KeyTable, sort_by_bucket};
 use crate::limits::{Budget, Claim};
 use crate::spec::Columns;
 use crate::table::Stream;
 use crate::{Error, Result, interrupt, parallel};
 
-/// The most rows whose tasks are held at once.
-const ROUND_ROWS: usize = 1 << 24;
-const TASKS: usize = 16;
-const MIN_TASK_ROWS: usize = 1 << 15;
 /// How much of a stream is gathered for one round.
 const STREAM_ROWS: usize = 1 << 21;
 const STREAM_BYTES: usize = 48 << 20;
-
-/// The rows in a morsel that is aggregated in place, and in one that is sorted by bucket. Batches
-/// are joined to reach the lower bound.
-const IN_PLACE: Range<usize> = 1 << 10..1 << 14;
-const SCATTERED: Range<usize> = MAX_ROWS / 2..MAX_ROWS;
 
 /// What one task makes of its rows.
 struct Partial {
@@ -61,18 +53,18 @@ impl Pivot {
     }
 
     pub(super) fn read_batches(&mut self, batches: Vec<RecordBatch>) -> Result<()> {
+        self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;
         self.check_rows(input.rows as u64)?;
         if input.rows <= MIN_TASK_ROWS && self.store.shards.len() == 1 {
             self.read_directly(&input)?;
         } else {
-            let rounds = input.rows.div_ceil(ROUND_ROWS).max(1);
-            for rows in parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)) {
-                self.read_round(&input, rows)?;
+            for round in rounds(&self.program, &input)? {
+                self.read_round(&input, round)?;
             }
         }
         self.rows += input.rows as u64;
-        Ok(())
+        self.settle_archives()
     }
 
     fn read_directly(&mut self, input: &Input) -> Result<()> {
@@ -93,18 +85,27 @@ impl Pivot {
         self.store.shards[0].take_in(&parts, &self.program, &self.on)
     }
 
-    fn read_round(&mut self, input: &Input, rows: Range<usize>) -> Result<()> {
+    fn read_round(&mut self, input: &Input, round: Round) -> Result<()> {
         // What tasks hold is brief and bounded, so it answers to the machine, not to the limit.
         let budget = Budget::new(None);
-        let tasks = (rows.len() / MIN_TASK_ROWS).clamp(1, TASKS);
-        let tasks = parallel::ranges(rows.clone(), rows.len().div_ceil(tasks));
-        let partials =
-            parallel::map(tasks, rows.len(), |rows| self.run_task(input, rows, &budget))?;
-
-        let slots = partials
-            .iter()
+        let rows = round.tasks.iter().map(Range::len).sum();
+        let task = |rows| self.run_task(input, rows, round.is_clustered, &budget);
+        let partials = parallel::map(round.tasks.iter().cloned(), rows, task)?;
+        let slots = (partials.iter())
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
+
+        if round.is_clustered && self.store.rows() == 0 && self.share_no_key(&partials, rows)? {
+            let (budget, count) = (&self.store.budget, self.program.slots(&self.on));
+            let shards = partials
+                .into_iter()
+                .zip(&slots)
+                .filter_map(|(partial, slots)| Some((partial.cells?.0, slots)));
+            let shards =
+                parallel::map(shards, rows, |(shard, slots)| shard.move_to(budget, slots, count))?;
+            self.store = Store::of_shards(shards, self.store.columns, budget);
+            return Ok(());
+        }
         let mut pieces = Vec::new();
         for (partial, slots) in partials.iter().zip(&slots) {
             pieces.extend(partial.cells.iter().map(|(shard, donor)| Piece::Cells {
@@ -122,7 +123,29 @@ impl Pivot {
         self.store.add(&pieces, &self.program, &self.on)
     }
 
-    fn run_task(&self, input: &Input, rows: Range<usize>, budget: &Budget) -> Result<Partial> {
+    /// Whether the tasks' shards can stand side by side, with nothing to merge.
+    fn share_no_key(&self, partials: &[Partial], work: usize) -> Result<bool> {
+        let donor = |partial: &'_ Partial| partial.cells.is_some() && partial.rows.is_empty();
+        if !partials.iter().all(donor) {
+            return Ok(false);
+        }
+        let apart = parallel::map(parallel::ranges(0..BUCKETS, 4), work, |buckets| {
+            let (mut keys, mut count) = (self.program.key_table(self.program.index()), 0);
+            for (_, donor) in partials.iter().flat_map(|partial| &partial.cells) {
+                count += keys.codes(&donor.keys, donor.buckets.span(buckets.clone())).len();
+            }
+            Ok(keys.count() == count)
+        })?;
+        Ok(!apart.contains(&false))
+    }
+
+    fn run_task(
+        &self,
+        input: &Input,
+        rows: Range<usize>,
+        is_clustered: bool,
+        budget: &Budget,
+    ) -> Result<Partial> {
         let program = &self.program;
         let mut on = if program.listing().is_some() {
             self.on.clone()
@@ -142,7 +165,14 @@ impl Pivot {
             start += window.rows;
             if scattered.is_empty() {
                 let found = shard.find_rows(&[whole(&morsel)])?;
-                if pays(shard.keys.count(), program.slots(&on), start - rows.start, rows.len()) {
+                if (is_clustered && found.is_sorted())
+                    || pays(shard.keys.count(), program.slots(&on), start - rows.start, rows.len())
+                {
+                    if is_clustered && aggregated == 0 {
+                        let cells =
+                            shard.keys.count() * program.slots(&on) * rows.len() / window.rows;
+                        shard.grid.states.expect(cells.min(2 * rows.len()));
+                    }
                     aggregated += morsel.rows;
                     shard.feed(
                         &[whole(&morsel)],
@@ -206,12 +236,4 @@ impl Pivot {
 
 fn whole(morsel: &Morsel) -> Part<'_> {
     Part::Rows { morsel, rows: 0..morsel.rows, slots: None }
-}
-
-/// Whether a task should go on aggregating: its shard has to be merged afterwards, and that costs
-/// about as much for a key as for six cells.
-fn pays(keys: usize, slots: usize, rows_read: usize, task_rows: usize) -> bool {
-    let merge_cost = keys.saturating_mul(slots + 6);
-    let keys_repeat = 5 * keys <= 4 * rows_read;
-    keys_repeat && 2 * merge_cost <= task_rows.max(5 * rows_read)
 }

@@ -9,7 +9,7 @@ use super::order::{self, RowRef};
 use super::reader::{Cells, Reader, Spot, Spots};
 use super::shard::Shard;
 use super::store::Store;
-use crate::aggregate::{Fault, States};
+use crate::aggregate::States;
 use crate::expr::Bound;
 use crate::spec::{Columns, Heading, Normalize};
 use crate::{Result, parallel};
@@ -108,14 +108,8 @@ impl<'a> View<'a> {
         let Pivot { program, on, store, .. } = self.pivot;
         let mut slots = vec![0; program.slots(on)];
         except.iter().for_each(|&slot| slots[slot as usize] = NO_SLOT);
-        let grids =
-            parallel::map(self.shards(), store.cells(), |Shard { grid: source, .. }| {
-                let mut grid = Grid::new(program.aggregates.clone(), &store.budget);
-                grid.reserve(source.rows(), 1, source.rows())?;
-                grid.absorb(source, (0..source.rows() as u32).map(|row| (row, row)), &slots)
-                    .map_err(Fault::into_error)?;
-                grid.settle_claim().map(|()| grid)
-            })?;
+        let total = |shard: &Shard| shard.grid.with_slots(&slots, 1, &store.budget);
+        let grids = parallel::map(self.shards(), store.cells(), total)?;
         self.rolled.push(grids);
         Ok(Spot::Rolled(self.rolled.len() - 1))
     }

@@ -1,0 +1,133 @@
+//! Values of no fixed width, for cells that hold only the number of their row.
+//!
+//! The input's arrays are shared, not copied, until most of their rows have turned out needless.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt64Array, new_null_array};
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::DataType;
+
+use crate::arrays::{bytes_of, copy_ranges, roomy_type};
+use crate::limits::Budget;
+use crate::texts::{self, Texts};
+use crate::types::decode;
+use crate::{Result, parallel};
+
+#[derive(Clone)]
+pub struct Archive {
+    roomy_type: DataType,
+    /// In the order of their rows.
+    chunks: Vec<Chunk>,
+    pub values: usize,
+    pub bytes: usize,
+}
+
+#[derive(Clone)]
+struct Chunk {
+    first_row: u64,
+    /// The number of each row, if they are not consecutive.
+    rows: Option<ScalarBuffer<u64>>,
+    values: ArrayRef,
+    texts: Option<Texts>,
+}
+
+impl Archive {
+    pub fn new(data_type: &DataType) -> Self {
+        Self { roomy_type: roomy_type(data_type), chunks: Vec::new(), values: 0, bytes: 0 }
+    }
+
+    /// Adds the values of later rows: those from `first_row` on, or else `rows`, which ascend.
+    pub fn push(
+        &mut self,
+        first_row: u64,
+        rows: Option<ScalarBuffer<u64>>,
+        values: &ArrayRef,
+    ) -> Result<()> {
+        if !values.is_empty() {
+            let (values, texts) = match Texts::new(values) {
+                Some(texts) => (values.clone(), Some(texts)),
+                None => decode(values).map(|values| (values.clone(), Texts::new(&values)))?,
+            };
+            self.values += values.len();
+            self.bytes += bytes_of(&values);
+            let first_row = rows.as_ref().map_or(first_row, |rows| rows[0]);
+            self.chunks.push(Chunk { first_row, rows, values, texts });
+        }
+        Ok(())
+    }
+
+    /// Adds all of `other`, whose rows come after `earlier` others.
+    pub fn append(&mut self, other: &Self, earlier: u64) -> Result<()> {
+        other.chunks.iter().try_for_each(|chunk| {
+            let rows =
+                chunk.rows.as_ref().map(|rows| rows.iter().map(|row| row + earlier).collect());
+            self.push(chunk.first_row + earlier, rows, &chunk.values)
+        })
+    }
+
+    /// The archive of just these rows.
+    pub fn only(&self, mut rows: Vec<u64>, budget: &Budget) -> Result<Self> {
+        rows.sort_unstable();
+        rows.dedup();
+        let rows = UInt64Array::from(rows);
+        let mut archive = Self::new(&self.roomy_type);
+        let parts =
+            parallel::ranges(0..rows.len(), 1 << 16).map(|part| rows.slice(part.start, part.len()));
+        for (values, rows) in
+            parallel::map(parts, rows.len(), |rows| Ok((self.get(&rows, budget)?, rows)))?
+        {
+            archive.push(0, Some(rows.values().clone()), &values)?;
+        }
+        Ok(archive)
+    }
+
+    /// The row numbers and values of each chunk.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = [ArrayRef; 2]> {
+        self.chunks.iter().map(|chunk| {
+            let consecutive = || (chunk.first_row..).take(chunk.values.len()).collect();
+            let rows = UInt64Array::new(chunk.rows.clone().unwrap_or_else(consecutive), None);
+            [Arc::new(rows) as ArrayRef, chunk.values.clone()]
+        })
+    }
+
+    /// The value of each row, as a roomy array that is null where `rows` is.
+    pub fn get(&self, rows: &UInt64Array, budget: &Budget) -> Result<ArrayRef> {
+        let places = rows.iter().map(|row| row.map(|row| self.find(row)));
+        match self.roomy_type {
+            DataType::LargeBinary | DataType::LargeUtf8 => {
+                let values =
+                    places.map(|place| place.and_then(|(chunk, at)| chunk.texts.as_ref()?.get(at)));
+                texts::copy(values, &self.roomy_type, budget)
+            }
+            _ => {
+                let mut sources = vec![new_null_array(&self.roomy_type, 1).to_data()];
+                let mut numbers = HashMap::new();
+                let mut range = |(chunk, at): (&Chunk, usize)| {
+                    let number = numbers.entry(chunk.first_row).or_insert_with(|| {
+                        sources.push(chunk.values.to_data());
+                        sources.len() - 1
+                    });
+                    (*number, at..at + 1)
+                };
+                let ranges: Vec<_> =
+                    places.map(|place| place.map_or((0, 0..1), &mut range)).collect();
+                copy_ranges(sources.iter().collect(), ranges, rows.len())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find(&self, row: u64) -> (&Chunk, usize) {
+        let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.first_row <= row) - 1];
+        let consecutive = (row - chunk.first_row) as usize;
+        (
+            chunk,
+            chunk
+                .rows
+                .as_ref()
+                .map_or(consecutive, |rows| rows.partition_point(|&other| other < row)),
+        )
+    }
+}

@@ -1,0 +1,22 @@
+//! Hints that hide the wait for memory, which is most of the cost when there are many keys.
+
+const CACHE_LINE: usize = 64;
+
+/// Asks for memory that will be needed soon, without waiting for it.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn line(bytes: &[u8], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, valid for any address, and every x86-64 has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(at).cast());
+    }
+}
+
+/// Asks for all of `items`.
+#[inline(always)]
+pub fn all<T: bytemuck::Pod>(items: &[T]) {
+    let bytes: &[u8] = bytemuck::cast_slice(items);
+    (0..bytes.len()).step_by(CACHE_LINE).for_each(|at| line(bytes, at));
+}
