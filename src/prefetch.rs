@@ -14,9 +14,9 @@ pub fn line(bytes: &[u8], at: usize) {
     }
 }
 
-/// Asks for all of `items`.
+/// Loads all of `items` into cache, in order, which memory is fastest at.
 #[inline(always)]
 pub fn all<T: bytemuck::Pod>(items: &[T]) {
     let bytes: &[u8] = bytemuck::cast_slice(items);
-    (0..bytes.len()).step_by(CACHE_LINE).for_each(|at| line(bytes, at));
+    std::hint::black_box(bytes.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));
 }

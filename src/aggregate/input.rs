@@ -8,8 +8,8 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 use bytemuck::Pod;
 
+use crate::Result;
 use crate::arrays::{canonical_floats, cast, raw_values, roomy, roomy_type};
-use crate::{Result, prefetch};
 
 /// One array that a kernel reads.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,13 +74,6 @@ impl Arguments {
         });
         let raw = arrays.iter().map(|array| raw_values(array).unwrap_or_default()).collect();
         Self { arrays, raw, counted: counted.filter(|nulls| nulls.null_count() > 0) }
-    }
-
-    pub fn prefetch(&self, rows: Range<usize>) {
-        for (raw, array) in self.raw.iter().zip(&self.arrays) {
-            let width = array.data_type().primitive_width().unwrap_or_default();
-            prefetch::all(&raw[rows.start * width..rows.end * width]);
-        }
     }
 
     pub(super) fn values<T: Pod>(&self, argument: usize) -> &[T] {

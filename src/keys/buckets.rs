@@ -5,7 +5,7 @@ use arrow::buffer::NullBuffer;
 
 use super::bytes::{ByteKey, Window};
 use super::coder::Head;
-use super::plain::{Visitor, Word, visit};
+use super::plain::{Visitor, visit};
 use super::{BLOCK, Groups};
 use crate::parallel;
 
@@ -48,7 +48,7 @@ impl Mix<'_> {
 }
 
 impl Visitor for Mix<'_> {
-    fn words<W: Word>(self, keys: &[W]) {
+    fn words<W: Copy + Into<u64>>(self, keys: &[W]) {
         self.mix(|row| keys[row].into().hash());
     }
 

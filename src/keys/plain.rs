@@ -11,16 +11,12 @@ use arrow::compute::{concat, take};
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 
 use super::bytes::{ByteKey, Window};
+use crate::Result;
 use crate::arrays::cast;
-use crate::{Result, prefetch};
-
-pub trait Word: bytemuck::Pod + Into<u64> {}
-
-impl<W: bytemuck::Pod + Into<u64>> Word for W {}
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
-    fn words<W: Word>(self, keys: &[W]);
+    fn words<W: Copy + Into<u64>>(self, keys: &[W]);
     fn bytes<'a>(self, window: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>);
 }
 
@@ -85,23 +81,6 @@ fn visit_views(array: &BinaryViewArray, rows: Range<usize>, visitor: impl Visito
 #[inline(always)]
 fn sixteen(bytes: &[u8], start: usize) -> Option<&[u8; 16]> {
     bytes.get(start..start + 16)?.first_chunk()
-}
-
-pub fn prefetch_plain(array: &dyn Array, rows: Range<usize>) {
-    struct Ask(usize);
-    impl Visitor for Ask {
-        fn words<W: Word>(self, keys: &[W]) {
-            prefetch::all(keys);
-        }
-
-        fn bytes<'a>(self, window: impl Window<'a>, _: impl Fn(usize) -> ByteKey<'a>) {
-            (0..self.0)
-                .step_by(2)
-                .filter_map(window)
-                .for_each(|(bytes, _)| prefetch::line(bytes, 0));
-        }
-    }
-    visit(array, rows.clone(), Ask(rows.len()));
 }
 
 /// The keys at `rows`, with their bytes next to each other.

@@ -10,7 +10,7 @@ use arrow::compute::take;
 use super::bytes::{ByteHead, ByteKey, ByteStore, Window};
 use super::coder::Coder;
 use super::memo::Memo;
-use super::plain::{Visitor, Word, visit};
+use super::plain::{Visitor, visit};
 use super::{BLOCK, Codec, Pairs};
 use crate::{Result, parallel};
 
@@ -140,7 +140,7 @@ struct Encode<'a> {
 
 impl Visitor for Encode<'_> {
     #[inline(never)]
-    fn words<W: Word>(self, keys: &[W]) {
+    fn words<W: Copy + Into<u64>>(self, keys: &[W]) {
         let Column::Words(coder) = self.column else { unreachable!("a codec has one plain form") };
         coder.encode(
             |row| keys[row].into(),

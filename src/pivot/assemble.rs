@@ -120,16 +120,20 @@ impl View<'_> {
                 let places = (0..).flat_map(|column| (0..rows.len()).map(move |row| (row, column)));
                 values = shares.divide(&values, reader, rows, places)?;
             }
-            measure.fill.as_ref().map_or(Ok(values.clone()), |fill| fill_nulls(values, fill))
+            measure.fill.as_ref().map_or(Ok(values.clone()), |fill| {
+                fill_nulls(values, fill, &self.pivot.store.budget)
+            })
         };
         self.pivot.plan().measures.iter().zip(shares).map(tile).collect()
     }
 }
 
-fn fill_nulls(values: ArrayRef, fill: &ArrayRef) -> Result<ArrayRef> {
+fn fill_nulls(values: ArrayRef, fill: &ArrayRef, budget: &Budget) -> Result<ArrayRef> {
     let Some(nulls) = values.nulls().filter(|nulls| nulls.null_count() > 0) else {
         return Ok(values);
     };
+    let _claim =
+        budget.claim(nulls.null_count() * bytes_of(fill), || "filling the result".into())?;
     let sources = nulls.iter().zip(1..).map(|(is_valid, at)| at * u32::from(is_valid));
     Ok(take(&concat(&[&roomy(fill)?, &values])?, &UInt32Array::from_iter_values(sources), None)?)
 }

@@ -245,12 +245,11 @@ impl Grid {
         Ok(grid)
     }
 
-    /// Asks for the first cells of some rows of a dense grid.
+    /// Loads some rows of a dense grid into cache.
     #[inline]
     pub fn prefetch(&self, rows: &[u32]) {
         if let Some(stride) = self.stride() {
-            rows.iter()
-                .for_each(|row| self.states.prefetch(row * stride as u32, self.slots.min(32)));
+            rows.iter().for_each(|row| self.states.prefetch(row * stride as u32, self.slots));
         }
     }
 

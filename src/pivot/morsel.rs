@@ -1,6 +1,5 @@
 //! Some thousands of rows, ready to feed cells: their index keys, their slots and their values.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt32Array, UInt64Array};
@@ -10,9 +9,9 @@ use super::input::Window;
 use super::program::{ListedSlots, Operand, Program};
 use crate::aggregate::{Arguments, Shape};
 use crate::arrays::bytes_of;
-use crate::keys::{KeyTable, prefetch_plain, take_plain};
+use crate::keys::{KeyTable, take_plain};
 use crate::spec::{Listing, Unlisted};
-use crate::{Error, Result, prefetch};
+use crate::{Error, Result};
 
 /// The most rows in a morsel, so that a row's place in it fits 16 bits.
 pub const MAX_ROWS: usize = 1 << 16;
@@ -138,25 +137,10 @@ impl Morsel {
         self.first_row + self.origins.as_ref().map_or(row as u64, |origins| origins[row].into())
     }
 
-    /// Asks for the keys of the first of `rows`. A bucket's rows are too few for the processor to
-    /// see them coming.
-    pub fn prefetch_index(&self, rows: Range<usize>) {
-        self.index.iter().for_each(|keys| prefetch_plain(keys, first_of(rows.clone())));
-    }
-
-    pub fn prefetch_values(&self, rows: Range<usize>) {
-        prefetch::all(self.codes.get(first_of(rows.clone())).unwrap_or_default());
-        self.arguments.iter().for_each(|arguments| arguments.prefetch(first_of(rows.clone())));
-    }
-
     pub fn bytes(&self) -> usize {
         6 * self.rows
             + self.index.iter().chain(&self.operands).map(|array| bytes_of(array)).sum::<usize>()
     }
-}
-
-fn first_of(rows: Range<usize>) -> Range<usize> {
-    rows.start..rows.end.min(rows.start + 256)
 }
 
 fn arguments(program: &Program, operands: &[ArrayRef]) -> Vec<Arguments> {

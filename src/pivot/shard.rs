@@ -101,11 +101,9 @@ impl Shard {
     pub fn find_rows(&mut self, parts: &[Part]) -> Result<Vec<u32>> {
         let mut all = vec![0; parts.iter().map(|part| part.rows().len()).sum()];
         let mut rest = all.as_mut_slice();
-        for (at, part) in parts.iter().enumerate() {
+        for part in parts {
             interrupt::check()?;
-            if let Some(Part::Rows { morsel, rows, .. }) = parts.get(at + 1) {
-                morsel.prefetch_index(rows.clone());
-            }
+
             let Range { start, end } = part.rows();
             let rows;
             (rows, rest) = rest.split_at_mut(end - start);
@@ -144,11 +142,9 @@ impl Shard {
     ) -> Result<()> {
         self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         let mut feeder = Feeder::default();
-        for (at, part) in parts.iter().enumerate() {
+        for part in parts {
             interrupt::check()?;
-            if let Some(Part::Rows { morsel, rows, .. }) = parts.get(at + 1) {
-                morsel.prefetch_values(rows.clone());
-            }
+
             let ours;
             (ours, rows) = rows.split_at(part.rows().len());
             let fed = match part {
