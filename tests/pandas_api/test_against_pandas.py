@@ -59,9 +59,10 @@ def draw(rng, choices, rows, gaps):
     return series
 
 
-def frame(rng, values, value_gaps=True):
+def frame(rng, values, value_gaps=True, key_gaps=True):
     rows = rng.choice([3, 8, 40, 120])
-    keys = {name: draw(rng, KEYS, rows, gaps=True) for name in "abcd"}
+    # pandas may leave an index unsorted when missing keys take all of a value's rows with them.
+    keys = {name: draw(rng, KEYS, rows, key_gaps and rows > 8) for name in "abcd"}
     return pd.DataFrame(keys | {name: draw(rng, values, rows, value_gaps) for name in "yx"})
 
 
@@ -75,37 +76,47 @@ def pivot_call(rng):
 
 
 def pivot_table_call(rng):
-    margins, dropna, numeric = rng.random() < 0.3, rng.random() < 0.6, rng.random() < 0.8
-    # pandas leaves a row with any missing value out of its margins, but not out of its body.
-    data = frame(rng, NUMBERS if numeric else VALUES, value_gaps=not (margins and dropna))
+    margins, dropna, observed, sort, numeric = (rng.random() < p for p in (0.3, 0.6, 0.7, 0.8, 0.8))
+    index = rng.choice(["a", "a", ["a", "b"], None])
+    columns = rng.choice(["c", "c", ["c", "d"], None if index else "d"])
+    # The inputs stay clear of the differences that docs/migrating.md lists.
+    value_gaps, key_gaps = not (margins and dropna), dropna or (observed and not margins)
+    data = frame(rng, NUMBERS if numeric else VALUES, value_gaps, key_gaps)
+    if margins:
+        data["d"], observed = data.d.astype(str), observed or not dropna
     one, other = rng.sample(FOR_NUMBERS if numeric else FOR_ANY_VALUES, 2)
     values = rng.choice(["x", ["x"], ["y", "x"]])
     aggfuncs = [one, one, one, [one, other]]
     if len(values) > 1:
-        aggfuncs += [{"y": one, "x": other}, {"x": ["last", "count"], "y": "first"}]
-    index = rng.choice(["a", "a", ["a", "b"], None])
+        aggfuncs += [{"y": one, "x": other}] + [{"x": ["last", "count"], "y": "first"}] * dropna
     return [data], {
         "values": values,
         "index": index,
-        "columns": rng.choice(["c", "c", ["c", "d"], None if index else "d"]),
+        "columns": columns,
         "aggfunc": rng.choice(aggfuncs),
         "fill_value": rng.choice([None, None, 0]) if numeric else None,
         "margins": margins,
         "dropna": dropna,
-        "observed": rng.random() < 0.7,
-        "sort": rng.random() < 0.8,
+        "observed": observed,
+        "sort": sort or (margins and not index),
     }
 
 
 def crosstab_call(rng):
+    dropna, margins = rng.random() < 0.7, rng.random() < 0.4
     data = frame(rng, {name: NUMBERS[name] for name in ("int64", "float64")}, value_gaps=False)
+    if not dropna and (margins or "category" in map(str, data.dtypes)):
+        data = data.dropna()
+    if margins:
+        data["d"] = data.d.astype(str)
     index = rng.choice([data.a, data.a.array, data.a.iloc[::-1], [data.a, data.b]])
     columns = rng.choice([data.c, data.c, [data.c, data.d]])
     options = rng.choice([{}, {}, {"values": data.x, "aggfunc": rng.choice(["sum", "mean"])}])
+    normalize = rng.choice([False, False, False, True, "index", "columns"])
     return [index, columns], options | {
-        "margins": rng.random() < 0.4,
-        "dropna": rng.random() < 0.7,
-        "normalize": rng.choice([False, False, False, True, "index", "columns"]),
+        "margins": margins,
+        "dropna": dropna,
+        "normalize": normalize,
     }
 
 
@@ -129,6 +140,14 @@ CALLS = {
 }
 
 
+def patches_keys(options):
+    """Whether keys that no row has are then filled or totalled, where dtypes may differ."""
+    adds_keys = not (options.get("dropna", True) and options.get("observed", True))
+    return (
+        adds_keys and "fill_value" in options and (options["margins"] or options["fill_value"] == 0)
+    )
+
+
 def agrees(name, seed):
     """Checks one random call. False if pandas has no answer for it."""
     args, options = CALLS[name](random.Random(seed))
@@ -138,6 +157,8 @@ def agrees(name, seed):
     except Exception:
         return False
     actual = getattr(pp, name)(*args, **options)
+    if patches_keys(options):
+        actual, expected = (t.astype(object).where(t.notna(), None) for t in (actual, expected))
     try:
         pd.testing.assert_frame_equal(actual, expected)
     except AssertionError as error:

@@ -79,6 +79,34 @@ def test_margins_cover_the_rows_that_the_body_does(aggfunc):
     assert table.to_numpy().tolist() == [[11, 11, 5, 5], [11, 11, 5, 5]]
 
 
+def test_a_missing_category_stays_missing_beside_integers():
+    data = long([1, 2]).assign(c="x", w=pd.Categorical([3, None]))
+    table = pivot(data, index="k", columns="c", values=["v", "w"])
+    assert table["w", "x"].isna().tolist() == [False, True]
+
+
+def test_a_missing_key_keeps_its_cells_among_unobserved_categories():
+    table = crosstab([1, 1, 1], pd.Categorical(["x", None, None]), dropna=False, margins=True)
+    assert table.to_numpy().tolist() == [[1, 2, 3], [1, 2, 3]]
+
+
+def test_unsorted_margins_without_an_index_follow_their_own_group():
+    table = pivot_table(
+        long([1, 2]).iloc[::-1], "v", None, ["c", "k"], "sum", margins=True, sort=False
+    )
+    assert table.loc["v"].to_dict() == {("x", 1): 1, ("x", "All"): 1, ("y", 2): 2, ("y", "All"): 2}
+
+
+def test_the_grand_total_is_there_under_a_level_of_times():
+    times = pd.to_datetime(["2024-01-01", "2024-01-02"])
+    assert crosstab([1, 2], [["x", "y"], times], margins=True).iloc[-1].tolist() == [1, 1, 2]
+
+
+def test_a_sum_that_is_not_a_number_is_filled():
+    data = long([np.inf, -np.inf]).assign(k=1)
+    assert pivot_table(data, "v", "k", None, "sum", 7, dropna=False)["v"].tolist() == [7]
+
+
 def test_a_duplicate_cell_is_named_in_the_callers_terms():
     data = pd.DataFrame({"k": [6, 7, 7], "c": pd.Categorical(["x"] * 3), "v": 1})
     with pytest.raises(pv.DuplicateCellError, match=r"k=7, c='x'.*pivot_table"):

@@ -12,6 +12,8 @@ from pivotry.pandas._column import Arrow, Column, Mask, Positions, chain, to_pos
 from pivotry.pandas._dtypes import Values, values_of
 from pivotry.pandas._keys import Key
 
+_TIMES = (pd.DatetimeIndex, pd.TimedeltaIndex, pd.PeriodIndex)
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -53,7 +55,7 @@ class Axis:
             return np.zeros(len(wanted), np.intp)
         levels = [pd.RangeIndex(len(level) + 1) for level in self.levels]
         own, other = (
-            pd.MultiIndex(levels, [c.astype(np.intp) + 1 for c in codes], verify_integrity=False)
+            _multi_index(levels, [level.astype(np.intp) + 1 for level in codes], None)
             for codes in (self.codes, wanted.codes[: len(levels)])
         )
         return own.get_indexer(other)
@@ -65,25 +67,38 @@ class Axis:
         tiled = [np.tile(codes, len(labels)) for codes in self.codes]
         return Axis([*outer.names, *self.names], [*outer.levels, *self.levels], repeated + tiled)
 
-    def with_total(self, name: str) -> Self:
-        """With a last combination that is `name` in the first level and blank in the others."""
-        labels = [name, *[""] * (len(self.levels) - 1)]
-        parts = [_with_label(*pair) for pair in zip(self.levels, labels, strict=True)]
+    def with_total(self, name: str, *, keep_times: bool = False) -> Self:
+        """With a last combination that is `name` in the first level and blank in the others.
+
+        With `keep_times`, the blank of a level of times is NaT.
+        """
+        if len(self.levels) == 1:
+            level, last = _with_label(self.to_index(), name)
+            return replace(self, levels=[level], codes=[np.arange(last + 1)])
+        parts = [_with_label(self.levels[0], name)] + [
+            (level, -1) if keep_times and isinstance(level, _TIMES) else _with_label(level, "")
+            for level in self.levels[1:]
+        ]
         codes = [np.append(old, new) for old, (_, new) in zip(self.codes, parts, strict=True)]
         return replace(self, levels=[level for level, _ in parts], codes=codes)
 
     def with_subtotals(self, name: str, groups: "Axis") -> Self:
         """With a last combination for each of `groups`, which are keys of the first level."""
+        repeated = np.minimum(np.arange(len(self) + len(groups)), len(self))
         if len(self.levels) == 1:
-            return self.with_total(name).take(np.minimum(np.arange(2 * len(self)), len(self)))
-        inner = Axis(self.names[1:], self.levels[1:], self.codes[1:]).with_total(name)
-        inner = inner.take(np.minimum(np.arange(len(self) + len(groups)), len(self)))
-        first = np.append(self.codes[0], groups.codes[0])
-        return replace(self, levels=[self.levels[0], *inner.levels], codes=[first, *inner.codes])
+            return self.with_total(name).take(repeated)
+        first = self.levels[0]
+        levels = [first.categories if isinstance(first, pd.CategoricalIndex) else first]
+        codes = [np.append(self.codes[0], groups.codes[0])]
+        for depth in range(1, len(self.levels)):
+            level, last = _with_label(self.levels[depth], name if depth == 1 else "")
+            levels.append(level)
+            codes.append(np.append(self.codes[depth], last)[repeated])
+        return replace(self, levels=levels, codes=codes)
 
     def to_index(self) -> "pd.Index[Any]":
         if len(self.levels) > 1:
-            return pd.MultiIndex(self.levels, self.codes, names=self.names, verify_integrity=False)
+            return _multi_index(self.levels, self.codes, self.names)
         level, codes = self.levels[0], self.codes[0]
         if (codes < 0).any():
             index = _index(Column.of(values_of(level)).take(codes).to_pandas())
@@ -107,14 +122,18 @@ def _level(key: Key, found: Arrow, is_distinct: bool) -> "tuple[pd.Index[Any], P
 
 
 def _index(values: Values) -> "pd.Index[Any]":
-    return pd.Index(values, dtype=values.dtype, copy=False, tupleize_cols=False)
+    index: pd.Index[Any] = pd.Index(values, dtype=values.dtype, copy=False, tupleize_cols=False)
+    return index
+
+
+def _multi_index(levels: Any, codes: Any, names: Any) -> pd.MultiIndex:
+    return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
 
 
 def _with_label(level: "pd.Index[Any]", label: str) -> "tuple[pd.Index[Any], int]":
-    if not isinstance(level.dtype, pd.StringDtype):
-        level = pd.Index([*level, label], tupleize_cols=False)
-    else:
-        level = level.insert(len(level), label)
-    # A blank may be a key too, and a level has each value once.
-    position = int(np.argmax(level == label))
-    return (level if position == len(level) - 1 else level[:-1]), position
+    """`level` with `label` in it, and its position."""
+    is_text = isinstance(level.dtype, pd.StringDtype)
+    level = level if is_text else pd.Index([*level, label], tupleize_cols=False)[:-1]
+    if label in level:
+        return level, level.tolist().index(label)
+    return level.insert(len(level), label), len(level)

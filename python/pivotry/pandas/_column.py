@@ -15,10 +15,11 @@ from pivotry.pandas._dtypes import (
     OBJECT,
     Dtype,
     Values,
-    common_dtype,
-    exact_dtype,
+    concatenate,
+    holding,
     is_masked,
     nullable,
+    number_type,
     rounded_as_float,
 )
 
@@ -48,16 +49,20 @@ class Column:
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
         """`parts` end to end, in a dtype that holds them all exactly."""
-        first = parts[0]
-        if all(p.pool is None and p.array.type == first.array.type for p in parts) and all(
-            p.dtype == first.dtype for p in parts
-        ):
-            return cls(chain([part.array for part in parts]), first.dtype)
+        if all(part.pool is None and part.dtype == parts[0].dtype for part in parts):
+            return cls(chain([part.array for part in parts]), parts[0].dtype)
+        return cls.of(concatenate([part.to_pandas() for part in parts]))
+
+    @classmethod
+    def of_one_dtype(cls, parts: list[Self]) -> list[Self]:
+        """`parts`, of one length, in the dtype that pandas gives a row with a value from each."""
+        dtypes = {part.dtype for part in parts}
+        if len(dtypes) <= 1:
+            return parts
         arrays = [part.to_pandas() for part in parts]
-        dtype = exact_dtype(common_dtype([array.dtype for array in arrays]), arrays)
-        series = [pd.Series(array, dtype=array.dtype).astype(dtype) for array in arrays]
-        joined = pd.concat(series)
-        return cls.of(joined.to_numpy() if isinstance(dtype, np.dtype) else joined.array)
+        if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            arrays = [np.asarray(pd.Series(array).astype(object)) for array in arrays]
+        return [cls.of(part) for part in np.split(concatenate(arrays), len(parts))]
 
     def take(self, positions: Positions) -> Self:
         return replace(self, array=self.array.take(from_positions(positions.ravel())))
@@ -73,26 +78,23 @@ class Column:
         lacks_nan = isinstance(self.dtype, np.dtype) and self.dtype.kind in "biu"
         return self.of(self.to_pandas()) if lacks_nan and self.array.null_count else self
 
-    def filled(self, value: object) -> Self:
+    def filled(self, value: Any) -> Self:
         """With `value` for what is missing, in a dtype that holds it."""
-        dtype = _holding(self.dtype, value)
-        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and self.pool is None:
-            return self._filled_numbers(value, dtype)
         missing = self.missing()
         if not missing.any():
             return self
+        dtype = holding(self.dtype, value)
+        if dtype.kind == "f" and self._rounds():
+            dtype = OBJECT
+        if self.pool is None and number_type(dtype) is not None:
+            array = self.array.cast(arrow_type(dtype), safe=False)
+            filler = pa.scalar(value).cast(array.type, safe=False)
+            return replace(
+                self, array=pc.if_else(array.is_null(nan_is_null=True), filler, array), dtype=dtype
+            )
         values = self._nullable_values().astype(dtype)
         values[missing] = value
         return self.of(values)
-
-    def _filled_numbers(self, value: Any, dtype: "np.dtype[Any]") -> Self:
-        if not self.array.null_count:
-            return self
-        if dtype.kind == "f" and rounded_as_float(self._nullable_values()) is not None:
-            values = self._nullable_values().to_numpy(dtype=object, na_value=value)
-            return self.of(values)
-        array = self.array.cast(pa.from_numpy_dtype(dtype), safe=False)
-        return replace(self, array=array.fill_null(dtype.type(value).item()), dtype=dtype)
 
     def _nullable_values(self) -> Values:
         if isinstance(self.dtype, np.dtype) and self.dtype.kind in "biu" and self.pool is None:
@@ -112,11 +114,13 @@ class Column:
             return dtype.__from_arrow__(array)
         if array.null_count and dtype.kind == "b":
             return np.array([False, True, np.nan], OBJECT)[to_positions(array.cast(pa.int8()))]
-        if array.null_count and dtype.kind in "iu" and self._rounds():
+        if array.null_count and self._rounds():
             return self._nullable_values()
         return _to_numpy(array)
 
     def _rounds(self) -> bool:
+        if self.dtype.kind not in "iu" or self.pool is not None:
+            return False
         if max(map(abs, extremes(self.array))) <= LARGEST_EXACT_INTEGER:
             return False
         return rounded_as_float(self._nullable_values()) is not None
@@ -135,6 +139,16 @@ def is_native(dtype: Dtype) -> bool:
     return is_masked(dtype) or isinstance(dtype, pd.DatetimeTZDtype)
 
 
+def arrow_type(dtype: Dtype) -> pa.DataType:
+    """The type of a native `dtype`'s arrays."""
+    kind: pa.DataType = (
+        pa.from_numpy_dtype(dtype)
+        if isinstance(dtype, np.dtype)
+        else _to_arrow(pd.array([], dtype=dtype)).type
+    )
+    return kind
+
+
 def chain(arrays: list[Arrow]) -> Arrow:
     """`arrays` end to end, without a copy."""
     chunks = [chunk for array in arrays for chunk in getattr(array, "chunks", [array])]
@@ -142,7 +156,7 @@ def chain(arrays: list[Arrow]) -> Arrow:
 
 
 def extremes(integers: Arrow) -> tuple[int, int]:
-    found = pc.min_max(integers).as_py()
+    found: Any = pc.min_max(integers).as_py()
     return found["min"] or 0, found["max"] or 0
 
 
@@ -166,29 +180,11 @@ def _to_arrow(values: Values) -> Arrow:
 
 def _with_nulls(values: Values, missing: Mask) -> Arrow:
     # pyarrow's own ways to mark nulls go element by element, several times slower.
-    valid = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
-    data = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
+    valid = pa.py_buffer(np.packbits(~missing, bitorder="little").data) if missing.any() else None
+    data = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8).data)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
 
 
 def _to_numpy(array: Arrow) -> Values:
     values = array.to_numpy(zero_copy_only=False)
     return values if values.flags.writeable else values.copy()
-
-
-def _holding(dtype: Dtype, value: Any) -> Dtype:
-    """The dtype that a column of `dtype` has once `value` is in it."""
-    if not isinstance(dtype, np.dtype):
-        return dtype
-    if dtype.kind in "mM":
-        types = (pd.Timestamp,) if dtype.kind == "M" else (pd.Timedelta,)
-        is_time = isinstance(pd.Series([value]).iloc[0], types)
-        return dtype if is_time else OBJECT
-    if pd.api.types.is_bool(value):
-        return dtype if dtype.kind == "b" else OBJECT
-    if dtype.kind in "iu" and pd.api.types.is_integer(value):
-        wider = np.promote_types(dtype, np.min_scalar_type(value))
-        return dtype if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max else wider
-    if dtype.kind in "iufc" and (pd.api.types.is_integer(value) or pd.api.types.is_float(value)):
-        return dtype if dtype.kind in "fc" else FLOAT64
-    return OBJECT

@@ -85,7 +85,9 @@ def _names(factors: list[Any], given: Sequence[Hashable] | None, side: str) -> l
 
 def _aligned(factors: list[Any], values: Any) -> pd.DataFrame:
     indexes = [factor.index for factor in factors if isinstance(factor, pd.Series)]
-    common = reduce(lambda a, b: a if a.equals(b) else a.intersection(b), indexes or [None])
+    common = (
+        reduce(lambda a, b: a if a.equals(b) else a.intersection(b), indexes) if indexes else None
+    )
     arrays = factors if values is None else [*factors, values]
     return pd.DataFrame(dict(enumerate(arrays)), index=common, copy=False)
 

@@ -1,5 +1,6 @@
 """pandas' dtypes: their three families of numbers, and which values they hold exactly."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,8 +50,32 @@ def holds_range(integer: "np.dtype[Any]", low: int, high: int) -> bool:
     return bounds.min <= low and high <= bounds.max
 
 
+def holding(dtype: Dtype, value: Any) -> Dtype:
+    """The dtype that a column of `dtype` has once `value` is in it."""
+    number, own = number_type(dtype), pd.Series([value]).dtype
+    if number is None:
+        return OBJECT if isinstance(dtype, np.dtype) and dtype.kind != own.kind else dtype
+    if number.kind == "b" and is_masked(dtype) and value in (0, 1):
+        return dtype
+    if own.kind not in ("b" if number.kind == "b" else "iuf"):
+        return OBJECT
+    if number.kind in "bf":
+        return dtype
+    if own.kind == "f":
+        return (
+            dtype
+            if not isinstance(dtype, np.dtype) and value % 1 == 0
+            else in_family(FLOAT64, dtype)
+        )
+    if holds_range(number, value, value):
+        return dtype
+    return in_family(np.promote_types(number, np.min_scalar_type(value)), dtype)
+
+
 def rounded_as_float(values: Values) -> int | None:
     """An integer among `values` that float64 would change, if there is one."""
+    if isinstance(values, pd.Categorical):
+        values = values_of(values.categories)
     number = number_type(values.dtype)
     if number is None or number.kind not in "iu" or number.itemsize < 8:
         return None
@@ -65,19 +90,18 @@ def rounded_as_float(values: Values) -> int | None:
     return int(changed[0]) if len(changed) else None
 
 
-def common_dtype(dtypes: list[Dtype]) -> Dtype:
-    """The dtype that pandas gives columns of `dtypes` when it joins them end to end."""
-    distinct = list(dict.fromkeys(dtypes))
-    if len(distinct) == 1:
-        return distinct[0]
-    if any(isinstance(dtype, np.dtype) and dtype.kind == "b" for dtype in distinct) and all(
-        isinstance(dtype, np.dtype) for dtype in distinct
-    ):
-        return OBJECT
-    return pd.concat([pd.Series([], dtype=dtype) for dtype in distinct]).dtype
+def concatenate(arrays: list[Values]) -> Values:
+    """`arrays` end to end in pandas' common dtype, or as objects if that would round one."""
+    if all(isinstance(array, np.ndarray) and array.dtype == arrays[0].dtype for array in arrays):
+        return np.concatenate(arrays)
+    series = [pd.Series(array, dtype=array.dtype, copy=False) for array in arrays]
+    joined = pd.concat(series, ignore_index=True)
+    if exact_dtype(joined.dtype, arrays) != joined.dtype:
+        joined = pd.concat([part.astype(object) for part in series], ignore_index=True)
+    return joined.to_numpy(copy=True) if isinstance(joined.dtype, np.dtype) else joined.array
 
 
-def exact_dtype(dtype: Dtype, sources: list[Values]) -> Dtype:
+def exact_dtype(dtype: Dtype, sources: Iterable[Values]) -> Dtype:
     """`dtype`, or object if it would round an integer of `sources`."""
     rounds = dtype.kind in "fc" and any(rounded_as_float(part) is not None for part in sources)
     return OBJECT if rounds else dtype

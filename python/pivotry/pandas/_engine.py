@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import pivotry as pv
 from pivotry.pandas._axis import Axis
-from pivotry.pandas._column import Arrow, Column, Positions, chain
+from pivotry.pandas._column import Arrow, Column, Mask, Positions
 from pivotry.pandas._keys import Key
 
 # pandas' signatures have no way to raise a limit, so only free memory bounds a result.
@@ -23,6 +23,18 @@ class Grid:
     rows: Axis
     columns: Axis
     cells: list[Column]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.columns), len(self.rows)
+
+    def where(self, wanted: Mask) -> Self:
+        """Just the rows and columns with a `wanted` cell. An axis without keys stays whole."""
+        rows, columns = (
+            None if kept.all() or not axis.levels else np.flatnonzero(kept)
+            for axis, kept in ((self.rows, wanted.any(axis=0)), (self.columns, wanted.any(axis=1)))
+        )
+        return self.select(rows, columns)
 
     def select(self, rows: Positions | None, columns: Positions | None) -> Self:
         """Just these rows and columns, or all for `None`."""
@@ -82,17 +94,28 @@ def run(
         limits=_LIMITS,
         **measures,
     )
-    arrays, depth = wide.columns, len(rows)
+    depth = len(rows)
     (count,) = map(len, measures.values())
-    width = (len(arrays) - depth) // count
+    width = (wide.num_columns - depth) // count
     found = [headings[int(name)] for name in wide.schema.names[depth : depth + width]]
     across = [
         pa.array([key[level] for key in found], table.schema.field(i).type)
         for level, i in enumerate(columns)
     ]
-    starts = range(depth, len(arrays), width or 1)
     return (
-        Axis.of([keys[i] for i in rows], arrays[:depth]),
+        Axis.of([keys[i] for i in rows], [wide.column(i) for i in range(depth)]),
         Axis.of([keys[i] for i in columns], across),
-        [chain(arrays[start : start + width]) for start in starts],
+        _end_to_end(wide, range(depth, wide.num_columns, width or 1)),
     )
+
+
+def _end_to_end(wide: Any, starts: range) -> list[Arrow]:
+    """Each run of columns as one array, without a copy."""
+    batches = [batch.columns for batch in wide.to_batches()]
+    return [
+        pa.chunked_array(
+            [batch[i] for i in range(start, start + starts.step) for batch in batches],
+            wide.field(start).type,
+        )
+        for start in starts
+    ]

@@ -61,7 +61,10 @@ def series_method(
 
 
 def apply(
-    function: Callable[["pd.Series[Any]"], Any], rows: "pd.Series[Any]", sizes: Positions
+    function: Callable[["pd.Series[Any]"], Any],
+    rows: "pd.Series[Any]",
+    sizes: Positions,
+    as_objects: bool,
 ) -> Column:
     """`function` of each run of `rows`, whose lengths are `sizes`."""
     results = np.empty(len(sizes), OBJECT)
@@ -69,6 +72,8 @@ def apply(
     for i, (start, stop) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()])):
         result = function(slicer[start:stop])
         results[i] = result.to_numpy() if isinstance(result, pd.Series) else result
+    if as_objects:
+        return Column.of(results)
     # Typed without the missing ones, which would make floats of integers.
     present = pd.notna(results)
     typed = Column.of(_typed(results[present], rows.dtype))

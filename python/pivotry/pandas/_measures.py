@@ -1,7 +1,7 @@
 """What an `aggfunc` makes of one column: SQL for the engine, or a function of each cell's rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,7 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pivotry._errors import SpecError
-from pivotry.pandas._column import Arrow, Column, extremes, from_positions, is_native, to_positions
+from pivotry.pandas._column import (
+    Arrow,
+    Column,
+    Mask,
+    arrow_type,
+    extremes,
+    from_positions,
+    is_native,
+    to_positions,
+)
 from pivotry.pandas._dtypes import (
     FLOAT64,
     INT64,
@@ -49,6 +58,8 @@ _AGGREGATES = {
     "all": _Aggregate("bool_and({})", "biuf", empty=True),
 }
 
+_OBJECTS_FROM_OBJECTS = ("sum", "prod", "mean", "median", "min", "max")
+
 # On a Series of numbers, these functions are those aggregates.
 _SYNONYMS: list[tuple[Callable[..., Any], str]] = [
     (np.sum, "sum"),
@@ -76,7 +87,7 @@ class Computed:
             return Column(Key.of(None, values).array, INT64)
         column = Column.of(values)
         if column.pool is values:
-            positions = np.where(pd.isna(values), -1, np.arange(len(values)))
+            positions = np.where(self.series.isna(), -1, np.arange(len(self.series)))
             return Column(from_positions(positions), column.dtype, values)
         return column
 
@@ -94,17 +105,19 @@ class Computed:
         rows = filtered("count(*)", conditions)
         return f"CASE WHEN {rows} > 0 THEN coalesce({call}, {aggregate.empty}) END"
 
-    def finish(self, cells: Arrow, every_cell: bool) -> Column:
-        """The engine's `cells` in pandas' dtype. `every_cell` aggregates the empty ones too."""
-        empty = _AGGREGATES[self.name].empty
+    def finish(self, cells: Arrow, empties: Mask | None) -> Column:
+        """The engine's `cells` in pandas' dtype, with the aggregate of nothing at `empties`."""
         if self.input is not None and self.name in ("first", "last", "min", "max"):
-            return Column(cells.cast(self.input.array.type), self.input.dtype, self.input.pool)
-        dtype = self._dtype(cells)
-        kind = Column.of(values_of(pd.Series([], dtype=dtype))).array.type
-        cells = cells.cast(kind, safe=False)
-        if every_cell and empty is not None:
-            cells = cells.fill_null(pa.scalar(empty).cast(kind))
-        return Column(cells, dtype)
+            column = replace(self.input, array=cells.cast(self.input.array.type))
+        else:
+            dtype = self._dtype(cells)
+            column = Column(cells.cast(arrow_type(dtype), safe=False), dtype)
+        if empties is None or not empties.any():
+            return column
+        if (empty := _AGGREGATES[self.name].empty) is None:
+            return column.widened()
+        value = pa.scalar(empty).cast(column.array.type)
+        return replace(column, array=pc.if_else(pa.array(empties), value, column.array))
 
     def _dtype(self, cells: Arrow) -> Dtype:
         dtype, name = self.series.dtype, self.name
@@ -131,16 +144,17 @@ class Called:
 
     series: "pd.Series[Any]"
     function: Callable[["pd.Series[Any]"], Any]
+    gives_objects: bool = False
 
-    def finish(self, cells: Arrow, every_cell: bool) -> Column:
+    def finish(self, cells: Arrow, empties: Mask | None) -> Column:
         """The function's results, given each cell's row numbers."""
         cells = cells.cast(pa.large_list(pa.int64()))
         sizes = np.asarray(pc.list_value_length(cells).fill_null(0))
-        chosen = np.arange(len(sizes)) if every_cell else np.flatnonzero(sizes)
+        chosen = np.flatnonzero(sizes if empties is None else sizes + empties)
         rows = self.series.take(to_positions(pc.list_flatten(cells)))
         positions = np.full(len(sizes), -1)
         positions[chosen] = np.arange(len(chosen))
-        return apply(self.function, rows, sizes[chosen]).take(positions)
+        return apply(self.function, rows, sizes[chosen], self.gives_objects).take(positions)
 
 
 Measure = Computed | Called
@@ -151,7 +165,8 @@ def measure(series: "pd.Series[Any]", function: Any, options: dict[str, Any]) ->
     if isinstance(function, str):
         if not options and _engine_has(function, series):
             return Computed(series, function)
-        return Called(series, series_method(series, function, options))
+        gives_objects = series.dtype == object and function in _OBJECTS_FROM_OBJECTS
+        return Called(series, series_method(series, function, options), gives_objects)
     if not callable(function):
         raise SpecError(
             f"aggfunc for {series.name!r} is {function!r}; "

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pivotry as pv
 from pivotry._errors import SpecError
 from pivotry.pandas._column import is_native
-from pivotry.pandas._dtypes import FLOAT64, Dtype, Values, common_dtype, exact_dtype, values_of
+from pivotry.pandas._dtypes import Dtype, Values, concatenate, exact_dtype, values_of
 
 
 def melt(
@@ -121,10 +121,10 @@ def _melted(
 ) -> list[Values]:
     """The result's arrays. The engine makes those that Arrow can hold."""
     dtypes = frame.dtypes.to_numpy()
-    dtype = _value_dtype(frame, melted, dtypes[melted])
-    carried = [position for position in ids if is_native(dtypes[position])]
+    dtype = _native_value_dtype(frame, melted, dtypes[melted])
     made: dict[str, Values] = {}
-    if len(frame) and len(melted) and is_native(dtype):
+    if dtype is not None:
+        carried = [position for position in ids if is_native(dtypes[position])]
         made = _unpivot(frame, carried, melted, dtype, levels[0] if len(levels) == 1 else None)
     arrays = [
         made[str(position)] if str(position) in made else _tile(frame, position, len(melted))
@@ -134,18 +134,21 @@ def _melted(
         arrays.append(made["variable"])
     else:
         arrays += [level.repeat(len(frame)) for level in levels]
-    arrays.append(made["value"] if made else _stack(frame.take(melted, axis=1), dtype))
+    arrays.append(made["value"] if made else _stack(frame.take(melted, axis=1)))
     return arrays
 
 
-def _value_dtype(frame: pd.DataFrame, melted: Values, dtypes: Values) -> Dtype:
-    if not len(melted):
-        return FLOAT64
-    dtype = common_dtype(list(dtypes))
-    if dtype.kind not in "fc":
-        return dtype
+def _native_value_dtype(frame: pd.DataFrame, melted: Values, dtypes: Values) -> Dtype | None:
+    """pandas' dtype for the values, if the engine can make it without rounding."""
+    distinct = list(dict.fromkeys(dtypes))
+    if not (len(frame) and distinct and all(map(is_native, distinct))):
+        return None
+    if len(distinct) == 1:
+        return distinct[0]
+    samples = [frame.iloc[:1, melted[np.argmax([d == own for d in dtypes])]] for own in distinct]
     integers = [p for p, own in zip(melted, dtypes, strict=True) if own.kind in "iu"]
-    return exact_dtype(dtype, [values_of(frame.iloc[:, position]) for position in integers])
+    dtype = exact_dtype(pd.concat(samples).dtype, (values_of(frame.iloc[:, p]) for p in integers))
+    return dtype if is_native(dtype) else None
 
 
 def _unpivot(
@@ -171,7 +174,7 @@ def _unpivot(
         on = dict(zip(labels.tolist(), on, strict=True))
         types["variable"], wanted["variable"] = pa.large_string(), labels.dtype
     long = pv.unpivot(wide, on, index=[names[position] for position in ids], dtypes=types)
-    return {name: _as(long[name], own) for name, own in wanted.items()}
+    return {name: long[name].astype(own) for name, own in wanted.items()}
 
 
 def _is_distinct_text(labels: "pd.Index[Any]") -> bool:
@@ -179,16 +182,10 @@ def _is_distinct_text(labels: "pd.Index[Any]") -> bool:
     return is_text and labels.is_unique and not labels.hasnans
 
 
-def _as(series: "pd.Series[Any]", dtype: Dtype) -> Values:
-    return values_of(series if series.dtype == dtype else series.astype(dtype))
-
-
 def _tile(frame: pd.DataFrame, position: int, times: int) -> Values:
-    series = frame.iloc[:, position]
-    return values_of(pd.concat([series] * times or [series.iloc[:0]], ignore_index=True))
+    values = values_of(frame.iloc[:, position])
+    return concatenate([values] * times or [values[:0]])
 
 
-def _stack(wide: pd.DataFrame, dtype: Dtype) -> Values:
-    if isinstance(dtype, np.dtype):
-        return wide.astype(dtype).to_numpy(dtype).flatten("F")
-    return pd.concat([series for _, series in wide.astype(dtype).items()], ignore_index=True).array
+def _stack(wide: pd.DataFrame) -> Values:
+    return concatenate([values_of(series) for _, series in wide.items()] or [np.empty(0)])

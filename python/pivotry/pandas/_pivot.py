@@ -83,11 +83,9 @@ def _values(
     if values is no_default:
         rest = data.drop(columns=used)
         return rest.columns, [values_of(series) for _, series in rest.items()]
-    if isinstance(values, tuple):
-        return None, [values_of(column(data, values))]
-    labels = _labels(data, "values", values)
-    if not pd.api.types.is_list_like(values):
-        return None, [values_of(column(data, values))]
+    labels = [values] if isinstance(values, tuple) else _labels(data, "values", values)
+    if isinstance(values, tuple) or not pd.api.types.is_list_like(values):
+        return None, [_inferred(values_of(column(data, values)))]
     chosen = data[labels]
     return chosen.columns.set_names([None] * chosen.columns.nlevels), _of_one_dtype(chosen)
 
@@ -96,14 +94,22 @@ def _of_one_dtype(frame: pd.DataFrame) -> list[Values]:
     """pandas gives listed values the dtype of one NumPy array that has them all."""
     arrays = [values_of(series) for _, series in frame.items()]
     dtypes = {array.dtype for array in arrays}
-    if all(isinstance(dtype, pd.StringDtype) for dtype in dtypes) or (
-        len(dtypes) == 1 and all(isinstance(d, np.dtype) and d != OBJECT for d in dtypes)
+    if len(dtypes) <= 1 and all(
+        d == "str" or (isinstance(d, np.dtype) and d != OBJECT) for d in dtypes
     ):
         return arrays
+    if any(isinstance(array, pd.Categorical) and array.isna().any() for array in arrays):
+        # Beside integers, pandas would make an integer of a missing category.
+        frame = pd.DataFrame(dict(enumerate(map(np.asarray, arrays))))
     common = frame.to_numpy()
     if exact_dtype(common.dtype, arrays) != common.dtype:
         return arrays
-    return [values_of(pd.Series(array)) for array in common.T]
+    return [_inferred(array) for array in common.T]
+
+
+def _inferred(values: Values) -> Values:
+    """Objects that are all text, or all times, in their own dtype."""
+    return values_of(pd.Series(values, copy=False)) if values.dtype == OBJECT else values
 
 
 def _spread(rows: list[Key], columns: list[Key], values: list[Column]) -> Grid:
@@ -120,7 +126,9 @@ def _spread(rows: list[Key], columns: list[Key], values: list[Column]) -> Grid:
         raise _duplicate(keys) from None
     arrays = found[2] or [value.array[:0] for value in values]
     grid = Grid(*found[:2], [replace(v, array=a) for v, a in zip(values, arrays, strict=False)])
-    return grid.select(_order(grid.rows, rows), _order(grid.columns, columns) if is_sorted else None)
+    return grid.select(
+        _order(grid.rows, rows), _order(grid.columns, columns) if is_sorted else None
+    )
 
 
 def _order(axis: Axis, keys: list[Key]) -> Positions | None:
@@ -129,7 +137,7 @@ def _order(axis: Axis, keys: list[Key]) -> Positions | None:
     ranks, differs = [], False
     for key, level, codes in zip(keys, axis.levels, axis.codes, strict=True):
         differs |= bool(key.array.null_count)
-        if key.kind == "categories" and len(np.unique(codes[codes >= 0])) < len(level):
+        if key.kind == "categories" and len(pd.unique(codes[codes >= 0])) < len(level):
             seen = to_positions(pc.unique(key.array).drop_null())
             rank = np.full(len(level) + 1, -1)
             rank[seen] = np.arange(len(seen))

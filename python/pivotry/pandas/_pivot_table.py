@@ -8,7 +8,7 @@ import pandas as pd
 
 from pivotry._errors import SpecError
 from pivotry.pandas._aggregation import Aggregation
-from pivotry.pandas._dtypes import exact_dtype, values_of, FLOAT64
+from pivotry.pandas._dtypes import nullable, rounded_as_float
 from pivotry.pandas._keys import Key, column, listed, resolve
 from pivotry.pandas._measures import Measure, measure
 from pivotry.pandas._report import Report, Section
@@ -20,7 +20,7 @@ def pivot_table(
     index: Any = None,
     columns: Any = None,
     aggfunc: Any = "mean",
-    fill_value: object = None,
+    fill_value: Any = None,
     margins: bool = False,
     dropna: bool = True,
     margins_name: Hashable = "All",
@@ -64,19 +64,20 @@ def pivot_table(
         chosen = data.drop(columns=[label for _, used in resolved for label in used])
     else:
         chosen = _select(data, list(values) if _is_several(data, values) else [values])
-    return tabulate(
+    table: pd.DataFrame = tabulate(
         [key for key, _ in resolved],
         len(down),
         None if values is None and chosen.columns.empty else chosen,
         is_labelled=values is None or _is_several(data, values) or not (down and across),
         aggfunc=aggfunc,
-        fill_value=fill_value,
+        fill_value=None if pd.isna(fill_value) is True else fill_value,
         margins_name=total_name(margins, margins_name),
         dropna=dropna,
         observed=observed,
         sort=sort,
         options=kwargs,
     )
+    return table
 
 
 def total_name(margins: bool, margins_name: Hashable) -> str | None:
@@ -118,11 +119,11 @@ def tabulate(
             order = np.argsort(pd.factorize(labels, sort=True)[0], kind="stable")
             pairs, labels = [pairs[position] for position in order], labels[order]
         if labels is not None and not is_labelled:
-            labels = labels.droplevel(0) if labels.nlevels > 1 else None
+            labels = labels.droplevel(0) if isinstance(labels, pd.MultiIndex) else None
         sections.append(Section(range(len(measures), len(measures) + len(pairs)), labels))
         measures += [measure(series, function, options) for series, function in pairs]
-    aggregation = Aggregation([key.inferred() for key in keys], measures, dropna, observed, sort)
-    report = Report(aggregation, depth, fill_value, margins_name, values is not None)
+    aggregation = Aggregation([key.inferred() for key in keys], measures, dropna, sort)
+    report = Report(aggregation, depth, observed, fill_value, margins_name, values is not None)
     tables = [report.frame(section) for section in sections]
     if isinstance(aggfunc, list):
         return _joined(tables, [_name(function) for function in aggfunc])
@@ -184,7 +185,8 @@ def _joined(tables: list[Any], names: list[Any]) -> pd.DataFrame:
 
 
 def _gap_proof(table: pd.DataFrame) -> pd.DataFrame:
-    """With nullable integers if gaps, which make floats of plain ones, would round any."""
-    if exact_dtype(FLOAT64, [values_of(series) for _, series in table.items()]) == FLOAT64:
-        return table
-    return table.convert_dtypes(convert_string=False, convert_floating=False)
+    """With nullable integers where gaps, which make floats of plain ones, would round any."""
+    for position, (_, series) in enumerate(table.items()):
+        if isinstance(series.dtype, np.dtype) and rounded_as_float(series.to_numpy()) is not None:
+            table.isetitem(position, series.astype(nullable(series.dtype)).array)
+    return table

@@ -10,9 +10,10 @@ import pandas as pd
 from pivotry._errors import SpecError
 from pivotry.pandas._aggregation import Aggregation
 from pivotry.pandas._axis import Axis
-from pivotry.pandas._column import Column, Mask, Positions
+from pivotry.pandas._column import Column, Positions
 from pivotry.pandas._engine import Grid
 from pivotry.pandas._frame import block, side_by_side
+from pivotry.pandas._order import as_first_seen, without_empties
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Report:
 
     aggregation: Aggregation
     depth: int
-    fill_value: object
+    observed: bool
+    fill_value: Any
     margins_name: str | None
     has_values: bool
 
@@ -37,7 +39,7 @@ class Report:
         grid = self._tidy(_part(self._body, section))
         if self.margins_name is not None:
             _refuse_clash(grid, self.margins_name)
-        is_empty = self.has_values and not len(grid.rows) * len(grid.columns)
+        is_empty = self.has_values and not len(grid.columns if self.depth else grid.rows)
         total = None if is_empty else self.margins_name
         layout = self._across if self.depth else self._sideways
         table = layout(grid, section, total)
@@ -47,21 +49,24 @@ class Report:
 
     @cached_property
     def _body(self) -> Grid:
-        return self.aggregation.by(self._down, range(len(self._down), len(self.aggregation.keys)))
+        across = range(len(self._down), len(self.aggregation.keys))
+        return self.aggregation.by(self._down, across, self.observed)
 
     @cached_property
     def _margins(self) -> tuple[Grid, Grid, Grid]:
         """Totals of each row, of each column, and of everything."""
         across = range(self.depth, len(self.aggregation.keys))
-        grand = self.aggregation.by(range(0), range(0))
+        grand = self._totals(range(0))
         if not across:
             return self._body, grand, grand
-        by_row, by_column = (self.aggregation.by(keys, range(0)) for keys in (self._down, across))
-        return by_row, by_column, grand
+        return self._totals(self._down), self._totals(across), grand
 
     @cached_property
     def _subtotals(self) -> Grid:
-        return self.aggregation.by(range(1), range(0))
+        return self._totals(range(1))
+
+    def _totals(self, keys: range) -> Grid:
+        return self.aggregation.by(keys, range(0), self.observed and self.aggregation.dropna)
 
     @property
     def _down(self) -> range:
@@ -70,11 +75,12 @@ class Report:
 
     def _tidy(self, grid: Grid) -> Grid:
         """Without the keys that have no value, or under `dropna=False` with all rows' keys."""
-        if self.aggregation.dropna:
-            return _without_empties(grid)
-        if len(grid.rows.levels) > 1:
+        dropna = self.aggregation.dropna
+        if not dropna and len(grid.rows.levels) > 1:
             return grid.reindex(self._product(grid.rows), grid.columns)
-        return grid
+        if not self.aggregation.sort and (dropna or not grid.columns.levels):
+            return as_first_seen(grid, self._body.cells[-1], dropna)
+        return without_empties(grid) if dropna else grid
 
     def _product(self, axis: Axis) -> Axis:
         return axis.product(axis.seen(self.aggregation.sort))
@@ -100,14 +106,14 @@ class Report:
             if margins:
                 blocks.append(block(margins[position], len(rows), 1))
         if total is not None and margins:
-            columns = columns.with_total(total)
+            columns = columns.with_total(total, keep_times=True)
         table = side_by_side(blocks, len(rows))
         table.index = rows.to_index()
         if section.labels is not None:
             table.columns = columns.under(section.labels).to_index()
         elif columns.levels:
             table.columns = columns.to_index()
-        if self.aggregation.dropna and len(bodies) > 1:
+        if self.aggregation.dropna and self.has_values and (len(bodies) > 1 or not len(rows)):
             return table.dropna(axis="columns", how="all")
         return table
 
@@ -121,6 +127,8 @@ class Report:
         by_row, by_column, grand = (_part(margin, section) for margin in self._margins)
         height, width, whole = len(grid.rows), len(grid.columns), grand.rows
         bottoms = by_column.reindex(grid.columns, whole).cells
+        if grid.columns.levels:
+            bottoms = Column.of_one_dtype(bottoms)
         positions = np.column_stack(
             [np.arange(height * width).reshape(width, height), height * width + np.arange(width)]
         )
@@ -135,7 +143,7 @@ class Report:
         columns = grid.rows
         measures = [self._filled(cells) for cells in grid.cells]
         if total is not None:
-            first = Axis(columns.names[:1], columns.levels[:1], [pd.unique(columns.codes[0])])
+            first = Axis(columns.names[:1], columns.levels[:1], columns.seen(sort=True)[:1])
             subtotals = _part(self._subtotals, section).reindex(first, grid.columns).cells
             groups = np.append(first.locate(columns), np.arange(len(first)))
             order = np.argsort(groups, kind="stable")
@@ -144,7 +152,7 @@ class Report:
             columns = columns.with_subtotals(total, first).take(order)
         height, width = len(measures), len(columns)
         turned = np.arange(height * width).reshape(height, width).T
-        table = block(Column.join(measures).take(turned), height, width)
+        table = block(Column.join(Column.of_one_dtype(measures)).take(turned), height, width)
         table.columns = columns.to_index()
         if section.labels is not None:
             table.index = section.labels
@@ -153,21 +161,6 @@ class Report:
 
 def _part(grid: Grid, section: Section) -> Grid:
     return replace(grid, cells=[grid.cells[position] for position in section.measures])
-
-
-def _without_empties(grid: Grid) -> Grid:
-    if not grid.cells:
-        return grid
-    missing = grid.cells[0].missing()
-    for cells in grid.cells[1:]:
-        missing = missing & cells.missing()
-    missing = missing.reshape(len(grid.columns), len(grid.rows))
-    return grid.select(_unless(missing.all(axis=0)), _unless(missing.all(axis=1), grid.columns))
-
-
-def _unless(empty: Mask, axis: Axis | None = None) -> Positions | None:
-    has_keys = axis is None or bool(axis.levels)
-    return np.flatnonzero(~empty) if has_keys and empty.any() else None
 
 
 def _refuse_clash(grid: Grid, name: str) -> None:
