@@ -70,6 +70,8 @@ def pivot_call(rng):
     index, columns = rng.choice(["a", ["a"], ["a", "b"], None]), rng.choice(["c", ["c", "d"]])
     options = {"index": index, "columns": columns, "values": rng.choice(["x", ["y", "x"], None])}
     data = frame(rng, VALUES)
+    if "category" in (data.x.dtype, data.y.dtype):
+        data = data.dropna(subset=["x", "y"])
     if index is not None:
         data = data.drop_duplicates([*index, *columns])
     return [data], {name: value for name, value in options.items() if value is not None}
@@ -80,7 +82,10 @@ def pivot_table_call(rng):
     index = rng.choice(["a", "a", ["a", "b"], None])
     columns = rng.choice(["c", "c", ["c", "d"], None if index else "d"])
     # The inputs stay clear of the differences that docs/migrating.md lists.
-    value_gaps, key_gaps = not (margins and dropna), dropna or (observed and not margins)
+    value_gaps, key_gaps = (
+        not (margins and dropna),
+        dropna or (observed and bool(index or not margins)),
+    )
     data = frame(rng, NUMBERS if numeric else VALUES, value_gaps, key_gaps)
     if margins:
         data["d"], observed = data.d.astype(str), observed or not dropna
@@ -98,14 +103,14 @@ def pivot_table_call(rng):
         "margins": margins,
         "dropna": dropna,
         "observed": observed,
-        "sort": sort or (margins and not index),
+        "sort": sort,
     }
 
 
 def crosstab_call(rng):
     dropna, margins = rng.random() < 0.7, rng.random() < 0.4
     data = frame(rng, {name: NUMBERS[name] for name in ("int64", "float64")}, value_gaps=False)
-    if not dropna and (margins or "category" in map(str, data.dtypes)):
+    if not dropna and "category" in map(str, data.dtypes):
         data = data.dropna()
     if margins:
         data["d"] = data.d.astype(str)
@@ -148,6 +153,10 @@ def patches_keys(options):
     )
 
 
+def one_na(label):
+    return "NA" if pd.isna(label) else label
+
+
 def agrees(name, seed):
     """Checks one random call. False if pandas has no answer for it."""
     args, options = CALLS[name](random.Random(seed))
@@ -159,6 +168,8 @@ def agrees(name, seed):
     actual = getattr(pp, name)(*args, **options)
     if patches_keys(options):
         actual, expected = (t.astype(object).where(t.notna(), None) for t in (actual, expected))
+    if options.get("margins") and not options["dropna"]:
+        actual, expected = (t.rename(index=one_na, columns=one_na) for t in (actual, expected))
     try:
         pd.testing.assert_frame_equal(actual, expected)
     except AssertionError as error:

@@ -19,7 +19,7 @@ _TIMES = (pd.DatetimeIndex, pd.TimedeltaIndex, pd.PeriodIndex)
 class Axis:
     """Combinations of keys, as positions in each key's level of distinct values.
 
-    Axes over the same keys of the same rows have the same levels. With no keys there is one
+    Levels are sorted, so a key has the same level in every axis. With no keys there is one
     combination, the empty one.
     """
 
@@ -28,9 +28,10 @@ class Axis:
     codes: list[Positions]
 
     @classmethod
-    def of(cls, keys: list[Key], found: list[Arrow]) -> Self:
+    def of(cls, keys: list[Key], found: list[Arrow], is_sorted: bool) -> Self:
         """From the distinct combinations that the engine found: an array for each key."""
-        parts = [_level(key, array, len(keys) == 1) for key, array in zip(keys, found, strict=True)]
+        is_level = is_sorted and len(keys) == 1
+        parts = [_level(key, array, is_level) for key, array in zip(keys, found, strict=True)]
         return cls([key.name for key in keys], [p[0] for p in parts], [p[1] for p in parts])
 
     def __len__(self) -> int:
@@ -108,10 +109,10 @@ class Axis:
         return index
 
 
-def _level(key: Key, found: Arrow, is_distinct: bool) -> "tuple[pd.Index[Any], Positions]":
+def _level(key: Key, found: Arrow, is_level: bool) -> "tuple[pd.Index[Any], Positions]":
     if key.domain is not None:
         return key.domain, to_positions(found)
-    if is_distinct and not found.null_count:
+    if is_level and not found.null_count:
         distinct, codes = found, np.arange(len(found))
     else:
         encoded = pc.dictionary_encode(chain([found]).combine_chunks())

@@ -103,8 +103,8 @@ def run(
         for level, i in enumerate(columns)
     ]
     return (
-        Axis.of([keys[i] for i in rows], [wide.column(i) for i in range(depth)]),
-        Axis.of([keys[i] for i in columns], across),
+        Axis.of([keys[i] for i in rows], [wide.column(i) for i in range(depth)], bool(sort)),
+        Axis.of([keys[i] for i in columns], across, sort is True),
         _end_to_end(wide, range(depth, wide.num_columns, width or 1)),
     )
 

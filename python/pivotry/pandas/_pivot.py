@@ -98,11 +98,11 @@ def _of_one_dtype(frame: pd.DataFrame) -> list[Values]:
         d == "str" or (isinstance(d, np.dtype) and d != OBJECT) for d in dtypes
     ):
         return arrays
-    if any(isinstance(array, pd.Categorical) and array.isna().any() for array in arrays):
-        # Beside integers, pandas would make an integer of a missing category.
-        frame = pd.DataFrame(dict(enumerate(map(np.asarray, arrays))))
-    common = frame.to_numpy()
-    if exact_dtype(common.dtype, arrays) != common.dtype:
+    with np.errstate(invalid="ignore"):
+        common = frame.to_numpy()
+    # Beside integers, pandas would make an integer of a missing category.
+    loses_gaps = common.dtype.kind in "iu" and frame.isna().to_numpy().any()
+    if loses_gaps or exact_dtype(common.dtype, arrays) != common.dtype:
         return arrays
     return [_inferred(array) for array in common.T]
 
