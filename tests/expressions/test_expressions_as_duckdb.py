@@ -100,7 +100,11 @@ DATES = [
         hour(ts AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo'); date(tz); ts + '1 day'
     """),
 ]
-EVERY = ARITHMETIC + TESTS + BRANCHES + TEXT + CASTS + DATES
+MANY = ", ".join(map(str, range(14)))
+LONG_LISTS = [f"{value} IN ({MANY}, 0.1, 2.55, -7)" for value in ["i", "u", "x", "m"]] + [
+    f"x NOT IN ({MANY}, 'nan'::DOUBLE, NULL)"
+]
+EVERY = LONG_LISTS + ARITHMETIC + TESTS + BRANCHES + TEXT + CASTS + DATES
 AGGREGATES = listed("""
     count(*); count(); count(1); count(DISTINCT j); SUM(i); mean(y); avg(i * 2); sum(i) / count(*)
     sum(i) FILTER (WHERE j > 2); count(*) FILTER (b); coalesce(sum(i) FILTER (WHERE false), 0)

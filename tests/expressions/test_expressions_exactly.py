@@ -151,6 +151,19 @@ def test_date_functions_use_the_columns_zone_through_its_changes(zone, unit):
         assert before.date() < at.date() == time.date()
 
 
+def test_date_functions_follow_batches_that_cover_other_days():
+    spans = [(100, 120), (105, 110), (95, 125), (9000, 9020), (100, 120), (-50, 50_000)]
+    batches = [[first, last, None, first + 3] * 30 for first, last in spans]
+    column = pa.chunked_array(batches, pa.int32()).cast(pa.date32())
+    for expression, model in [
+        ("day(a)", lambda day: day.day),
+        ("strftime(a, '%Y %j')", lambda day: f"{day:%Y %j}"),
+    ]:
+        expected = [day and model(day) for day in column.to_pylist()]
+        stream = pa.table({"a": column}).to_reader()
+        assert pa.table(pv.sql(f"SELECT {expression} FROM t", t=stream))[0].to_pylist() == expected
+
+
 def test_the_two_passes_of_a_repeated_hour_stay_apart():
     first = 1_635_638_400
     column = pa.array([first + 1800, first + 5400], pa.timestamp("s", "Europe/Berlin"))

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ArrowNativeTypeOp, AsArray};
+use arrow::array::{ArrayRef, ArrowNativeTypeOp, AsArray, Int64Array};
 use arrow::compute::try_binary;
-use arrow::datatypes::DataType::{self, *};
+use arrow::datatypes::DataType::*;
 use arrow::datatypes::{Float64Type, Int64Type, TimeUnit};
 use chrono::{Datelike, Days, NaiveDate, Weekday};
 
 use super::Draft;
-use super::clock::{Clock, by_day, nanoseconds, ticks, typed};
+use super::clock::{Clock, DayTable, nanoseconds, ticks, typed};
 use super::draft::overflow;
 use crate::expr::Bound;
 use crate::value::{NANOS_PER_SECOND, nanos_per};
@@ -109,9 +109,9 @@ pub(super) fn date_part(draft: Draft) -> Result<Bound> {
             Ok(Arc::new(nanoseconds(&values[last].array)?.unary::<_, Float64Type>(seconds)))
         }),
         (OfDate(number, _), _) => {
-            let clock = clock_of(&draft, last)?;
+            let (clock, table) = (clock_of(&draft, last)?, DayTable::default());
             draft.eager(Int64, move |values| {
-                each_day(clock, &values[last].array, |date| Some(number(date).into()))
+                each_day(clock, &table, &values[last].array, |date| Some(number(date).into()))
             })
         }
         (OfTime(length, within), data_type) => {
@@ -121,7 +121,9 @@ pub(super) fn date_part(draft: Draft) -> Result<Bound> {
             };
             let tick = nanos_per(clock.unit);
             draft.eager(Int64, move |values| {
-                let number = |wall: i64| wall.rem_euclid(within / tick) * tick / length;
+                // A day's nanoseconds are exact as floats, which divide faster.
+                let (period, length) = (within / tick, length as f64);
+                let number = |wall: i64| ((wall.rem_euclid(period) * tick) as f64 / length) as i64;
                 Ok(Arc::new(clock.walls(&values[last].array)?.unary::<_, Int64Type>(number)))
             })
         }
@@ -139,33 +141,37 @@ pub(super) fn date_trunc(mut draft: Draft) -> Result<Bound> {
         draft.widen(1, &naive);
     }
     let (part, clock, result) = (part(&draft)?, clock_of(&draft, 1)?, draft.data_type(1).clone());
-    Ok(draft.eager(result.clone(), move |values| truncate(part, clock, &values[1].array, &result)))
+    let table = DayTable::default();
+    Ok(draft.eager(result.clone(), move |values| {
+        typed(truncate(part, clock, &table, &values[1].array)?, &result)
+    }))
 }
 
-fn truncate(part: Part, clock: Clock, moments: &ArrayRef, result: &DataType) -> Result<ArrayRef> {
+fn truncate(part: Part, clock: Clock, table: &DayTable, moments: &ArrayRef) -> Result<Int64Array> {
     let length = match part {
         OfTime(length, _) => length,
         Epoch => NANOS_PER_SECOND,
         OfDate(_, start) => {
-            let starts = each_day(clock, moments, |date| {
+            let starts = each_day(clock, table, moments, |date| {
                 clock.instants(clock.ticks(start(date)?.into())?).map(|(first, _)| first)
             })?;
-            return typed(starts.as_primitive().clone(), result);
+            return Ok(starts.as_primitive().clone());
         }
     };
     // Going back from the instant keeps apart the two passes of an hour that repeats.
     let length = (length / nanos_per(clock.unit)).max(1);
     let (instants, walls) = (ticks(moments)?, clock.walls(moments)?);
     let start = |instant: i64, wall: i64| instant.sub_checked(wall.rem_euclid(length));
-    typed(try_binary(&instants, &walls, start)?, result)
+    Ok(try_binary(&instants, &walls, start)?)
 }
 
 fn each_day(
     clock: Clock,
+    table: &DayTable,
     moments: &ArrayRef,
     compute: impl Fn(NaiveDate) -> Option<i64>,
 ) -> Result<ArrayRef> {
-    by_day(&clock.days(moments)?, |days| {
+    table.look_up(&clock.days(moments)?, |days| {
         let each = |day| NaiveDate::from_epoch_days(day).and_then(&compute).ok_or_else(overflow);
         Ok(Arc::new(days.try_unary::<_, Int64Type, _>(each)?))
     })

@@ -19,7 +19,8 @@ use crate::expr::rows::Operand;
 use crate::expr::{Bound, Comparison};
 
 /// Up to this many constants, comparing with each is faster than hashing.
-const SHORT_LIST: usize = 4;
+const FEW_TEXTS: usize = 4;
+const FEW_NUMBERS: usize = 12;
 
 pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
     align(&mut draft, Comparison::Equal)?;
@@ -32,7 +33,8 @@ pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
     };
     let mut compared: Vec<_> = (1..draft.arguments.len()).collect();
     let members: Vec<_> = compared.iter().filter_map(member).collect();
-    let set = (members.len() > SHORT_LIST).then(|| Set::new(&concat(&members)?)).transpose()?;
+    let few = if data_type.is_primitive() { FEW_NUMBERS } else { FEW_TEXTS };
+    let set = (members.len() > few).then(|| Set::new(&concat(&members)?)).transpose()?;
     compared.retain(|item| set.is_none() || member(item).is_none());
     Ok(draft.infallible().lazy(DataType::Boolean, move |arguments, rows| {
         let value = arguments[0].run(rows)?;

@@ -8,7 +8,7 @@ use chrono::{FixedOffset, TimeZone};
 
 use super::Draft;
 use super::calendar::clock_of;
-use super::clock::{Clock, by_day, ticks};
+use super::clock::{Clock, DayTable, ticks};
 use super::draft::overflow;
 use super::text::build;
 use crate::expr::Bound;
@@ -35,9 +35,10 @@ pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
     let zone = if let Timestamp(_, Some(zone)) = draft.data_type(0) { zone } else { "" };
     let format = Format::parse(&draft.setting(1, "format")?.unwrap_or_default(), zone)?;
     let midnights = Clock::new(TimeUnit::Second, None)?;
+    let table = DayTable::default();
     Ok(draft.eager(Utf8, move |values| match format.shows_time {
         true => format.write(clock, &ticks(&values[0].array)?),
-        false => by_day(&clock.days(&values[0].array)?, |days| {
+        false => table.look_up(&clock.days(&values[0].array)?, |days| {
             format.write(midnights, &days.unary(|day| i64::from(day) * midnights.per_day()))
         }),
     }))
