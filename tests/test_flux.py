@@ -122,8 +122,8 @@ def test_no_rows_give_no_tables():
         ({}, {"column_key": []}, "column_key is empty"),
         ({}, {"group_key": ["gg"]}, 'no column "gg"'),
         ({"f": ["t"]}, {}, 'label "t" is also the name'),
-        ({"v": [0.5]}, {}, 'label "null" has values of two types in column "v", Int64 and Float64'),
-        ({"t": ["x"]}, {}, '"t" is Int64 in one table and Utf8 in another'),
+        ({"v": [0.5]}, {}, 'label "null" has values of two types in column "v", int64 and float64'),
+        ({"t": ["x"]}, {}, '"t" is int64 in one table and string in another'),
         ({"f": ["null"]}, {}, '(null) and ("null") both have the label "null"'),
     ],
 )
@@ -146,7 +146,8 @@ def model(tables):
 
 
 @pytest.mark.parametrize(("points", "groups"), [(5, 2), (60, 8), (3000, 300), (140_000, 20)])
-def test_random_series_equal_a_plain_model(points, groups):
+@pytest.mark.parametrize("in_runs", [False, True])
+def test_random_series_equal_a_plain_model(points, groups, in_runs):
     rng = np.random.default_rng(points)
     tables = []
     for prefix, dtype in [("n", "int64"), ("s", "string"), ("n", "int64")]:
@@ -155,7 +156,10 @@ def test_random_series_equal_a_plain_model(points, groups):
         labels = [f"{prefix}{f}" for f in rng.integers(0, 1 + g % 9)]
         values = pa.array(rng.integers(0, 99, size), mask=rng.random(size) < 0.2).cast(dtype)
         times = rng.integers(0, 1 + points // groups, size)
-        tables.append(pa.table({"g": g, "t": times, "f": labels, "v": values}))
+        table = pa.table({"g": g, "t": times, "f": labels, "v": values})
+        tables.append(
+            table.sort_by([("g", "descending"), ("f", "ascending")]) if in_runs else table
+        )
     assert [list(wide.items()) for wide in pivot(tables, group_key=["g"])] == model(tables)
 
 

@@ -1,18 +1,20 @@
 //! Finds the groups, and the columns of each. A *series* is the points of one such column.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::partition;
 use arrow::datatypes::{DataType, FieldRef};
 use foldhash::HashMap;
 
 use super::label::{key_label, show_key};
 use super::points::{Chunk, Points};
 use crate::keys::Grouper;
-use crate::types::decode;
+use crate::types::{decode, type_name};
 use crate::unpivot::arrays::join;
-use crate::unpivot::select::pick;
+use crate::unpivot::select::{pick, repeated};
 use crate::{Error, Result, parallel};
 
 pub(super) struct Groups {
@@ -49,9 +51,7 @@ impl Groups {
         let rows = points.chunks.iter().map(|chunk| chunk.rows).sum();
         let found = parallel::map(&points.chunks, rows, |chunk| {
             let [group, _, column] = points.split(&chunk.keys);
-            let keys = [group, column].concat();
-            let codes = Grouper::new(&series_types)?.codes(&keys, chunk.rows)?;
-            Ok((rows_of(&keys, &first_rows(&codes, 0))?, codes))
+            distinct_rows([group, column].concat(), &series_types)
         })?;
         let mut census = Census {
             points,
@@ -149,14 +149,38 @@ impl Census<'_> {
                      them to one, or keep them apart with group_key",
                     column.label,
                     known.field.name(),
-                    known.field.data_type(),
-                    other.field.data_type()
+                    type_name(known.field.data_type()),
+                    type_name(other.field.data_type())
                 )));
             }
             _ => {}
         }
         Ok(())
     }
+}
+
+/// The distinct rows of `keys`, and each row's number among them.
+fn distinct_rows(keys: Vec<ArrayRef>, types: &[DataType]) -> Result<(Vec<ArrayRef>, Vec<u32>)> {
+    let runs = long_runs(&keys);
+    let keys = match &runs {
+        Some(runs) => rows_of(&keys, &runs.iter().map(|run| run.start as u32).collect())?,
+        None => keys,
+    };
+    let codes = Grouper::new(types)?.codes(&keys, keys[0].len())?;
+    let distinct = rows_of(&keys, &first_rows(&codes, 0))?;
+    let Some(runs) = runs else { return Ok((distinct, codes)) };
+    Ok((distinct, repeated(codes.into_iter(), &Vec::from_iter(runs.iter().map(Range::len)))))
+}
+
+/// InfluxDB sends series one after another, and comparing neighbours costs less than hashing them.
+fn long_runs(keys: &[ArrayRef]) -> Option<Vec<Range<usize>>> {
+    const SAMPLE: usize = 64;
+    let sample: Vec<_> = keys.iter().map(|key| key.slice(0, key.len().min(SAMPLE))).collect();
+    let is_plain = |key: &ArrayRef| key.data_type().is_string() || key.data_type().is_primitive();
+    if !keys.iter().all(is_plain) || partition(&sample).ok()?.len() > SAMPLE / 8 {
+        return None;
+    }
+    Some(partition(keys).ok()?.ranges())
 }
 
 fn types(fields: &[FieldRef]) -> Vec<DataType> {

@@ -9,7 +9,7 @@ use super::FluxPivot;
 use crate::arrays::{roomy, roomy_type};
 use crate::parallel::ranges;
 use crate::table::ColumnFinder;
-use crate::types::{cast_exactly, common_type};
+use crate::types::{cast_exactly, common_type, type_name};
 use crate::unpivot::arrays::join;
 use crate::{Error, Result, Table};
 
@@ -166,6 +166,7 @@ fn common_field<'a>(fields: impl Iterator<Item = &'a Field>) -> Result<FieldRef>
     for field in fields {
         let (name, known, other) = (field.name(), common.data_type(), field.data_type());
         let data_type = common_type(known, other).ok_or_else(|| {
+            let (known, other) = (type_name(known), type_name(other));
             Error::Spec(format!(
                 "key column \"{name}\" is {known} in one table and {other} in another. Cast it to \
                  one type"

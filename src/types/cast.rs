@@ -11,7 +11,7 @@ use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{FieldRef, Float64Type};
 
 use super::common::{digits, list_item};
-use super::{common_type, decode, decoded_type};
+use super::{common_type, decode, decoded_type, type_name};
 use crate::label::show;
 use crate::value::Value;
 use crate::{Error, Result};
@@ -101,7 +101,8 @@ impl Cast<'_> {
 
     fn lost(&self, array: &dyn Array, row: usize, to: &DataType) -> Error {
         let (value, column, from) = (show(array, row), self.column, array.data_type());
-        let subject = format!("the value {value} of column \"{column}\" ({from})");
+        let subject = format!("the value {value} of column \"{column}\" ({})", type_name(from));
+        let to = type_name(to);
         match self.exact {
             true => Error::Precision(format!(
                 "{subject} cannot be held exactly as {to}. Choose a type that holds it, or accept \
@@ -115,7 +116,7 @@ impl Cast<'_> {
     }
 
     fn unsupported(&self, from: &DataType, to: &DataType) -> Error {
-        let column = self.column;
+        let (column, from, to) = (self.column, type_name(from), type_name(to));
         Error::Spec(format!(
             "column \"{column}\" ({from}) cannot be cast to {to}. Choose another type"
         ))

@@ -4,6 +4,7 @@ mod cast;
 mod common;
 mod digits;
 mod literal;
+mod name;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::take;
@@ -11,6 +12,7 @@ use arrow::datatypes::DataType;
 
 pub use cast::{cast_exactly, cast_rounding};
 pub use common::common_type;
+pub use name::type_name;
 
 use crate::Result;
 

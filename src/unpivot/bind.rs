@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use super::arrays::same_dictionary;
 use super::{NameColumn, Unpivot, UnpivotSpec, ValueColumn, Values};
 use crate::table::{ColumnFinder, Source};
-use crate::types::{cast_rounding, common_type, decoded_type};
+use crate::types::{cast_rounding, common_type, decoded_type, type_name};
 use crate::{Error, Result};
 
 const EXTENSION_KEYS: &str = "ARROW:extension:";
@@ -133,6 +133,7 @@ fn recast<'a>(
     for source in sources {
         let (name, from) = (source.name(), decoded_type(source.data_type()));
         if !can_cast_types(from, decoded_type(to)) && common_type(from, to).as_ref() != Some(to) {
+            let (from, to) = (type_name(from), type_name(to));
             return Err(Error::Spec(format!(
                 "column \"{name}\" ({from}) cannot be cast to {to}. Choose another type in dtypes="
             )));
@@ -227,7 +228,7 @@ fn extension(field: &Field) -> Option<(&str, &str)> {
 fn no_common_type(left: &Field, right: &Field, value_name: &str) -> Error {
     let describe = |field: &Field| match extension(field) {
         Some((name, details)) => format!("\"{}\" ({name}{details})", field.name()),
-        None => format!("\"{}\" ({})", field.name(), field.data_type()),
+        None => format!("\"{}\" ({})", field.name(), type_name(field.data_type())),
     };
     Error::Spec(format!(
         "columns {} and {} have no common type. Leave one out, or choose the type of the result, as \

@@ -112,7 +112,7 @@ fn with_values<T: ArrowPrimitiveType>(
     PrimitiveArray::new(values, None).with_data_type(like.data_type().clone())
 }
 
-fn repeated<T: Copy>(values: impl Iterator<Item = T>, counts: &[usize]) -> Vec<T> {
+pub fn repeated<T: Copy>(values: impl Iterator<Item = T>, counts: &[usize]) -> Vec<T> {
     let mut result = Vec::with_capacity(counts.iter().sum());
     for (value, &count) in values.zip(counts) {
         result.extend(repeat_n(value, count));
