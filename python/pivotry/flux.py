@@ -38,8 +38,17 @@ def pivot(
 ) -> list[pl.DataFrame]: ...
 @overload
 def pivot(
-    tables: object, *, row_key: _Key, column_key: _Key, value_column: Hashable, group_key: _Key = ()
+    tables: pa.Table | pa.RecordBatch | Sequence[pa.Table | pa.RecordBatch],
+    *,
+    row_key: _Key,
+    column_key: _Key,
+    value_column: Hashable,
+    group_key: _Key = (),
 ) -> list[pa.Table]: ...
+@overload
+def pivot(
+    tables: object, *, row_key: _Key, column_key: _Key, value_column: Hashable, group_key: _Key = ()
+) -> list[Any]: ...
 def pivot(
     tables: object, *, row_key: _Key, column_key: _Key, value_column: Hashable, group_key: _Key = ()
 ) -> list[Any]:
@@ -82,7 +91,7 @@ def pivot(
     return [cut(results[at], start, stop) for at, start, stop in spans]
 
 
-def _names(key: _Key) -> list[str]:
+def _names(key: Any) -> list[str]:
     is_list = isinstance(key, Iterable) and not isinstance(key, str)
     return [column_name(label) for label in key] if is_list else [column_name(key)]
 

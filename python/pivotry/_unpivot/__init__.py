@@ -146,7 +146,8 @@ def _types(
     dtypes: Mapping[Hashable, pa.DataType] | None, layout: Layout, kind: Output
 ) -> pa.Schema | None:
     # polars' categoricals do not join or concatenate with strings.
-    types = {name: pa.string_view() for name, _ in layout.names} if kind == "polars" else {}
+    as_text = layout.names if kind == "polars" else ()
+    types: dict[str, pa.DataType] = {name: pa.string_view() for name, _ in as_text}
     if dtypes is not None:
         if not isinstance(dtypes, Mapping):
             raise SpecError(f'dtypes={dtypes!r} is not a dict such as {{"value": pa.string()}}')
@@ -156,7 +157,7 @@ def _types(
     return pa.schema(fields) if fields else None
 
 
-def _field(name: str, dtype: pa.DataType, *, nullable: bool) -> pa.Field:
+def _field(name: str, dtype: pa.DataType, *, nullable: bool) -> pa.Field[Any]:
     try:
         return pa.field(name, dtype, nullable=nullable or dtype == pa.null())
     except (TypeError, ValueError):

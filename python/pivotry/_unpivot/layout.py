@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from pivotry._errors import SpecError
 from pivotry._frames import Frame, column_name
@@ -16,7 +17,8 @@ Fields: TypeAlias = tuple[str | None, ...]
 VALUE_FIELD = ".value"
 
 
-class Layout(NamedTuple):
+@dataclass(slots=True)
+class Layout:
     """Input columns by position. Each name and value column has an entry for each item."""
 
     index: list[int]
@@ -62,12 +64,12 @@ def lay_out(
 
 
 def _names(option: str, given: str | Sequence[str]) -> list[str]:
-    names = list(given) if isinstance(given, list | tuple) else [given]
+    names: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not names or not all(isinstance(name, str) for name in names):
         raise SpecError(f"{option}={given!r} is not a name or a list of names")
     if len(set(names)) < len(names):
         raise SpecError(f'{option}= has "{_repeated(names)}" twice. Give each column its own name')
-    return [str(name) for name in names]
+    return names
 
 
 def _repeated(names: Iterable[str]) -> str:
@@ -79,7 +81,7 @@ def _others(names: Sequence[str], taken: Iterable[str]) -> list[str]:
     return [name for name in names if name not in left_out]
 
 
-def _columns(frame: Frame, option: str, given: Columns) -> list[str]:
+def _columns(frame: Frame, option: str, given: Any) -> list[str]:
     # A tuple is a list of columns, unless it is the label of one.
     is_label = isinstance(given, tuple) and column_name(given) in frame.names
     if is_label or isinstance(given, str | bytes) or not isinstance(given, Iterable):
