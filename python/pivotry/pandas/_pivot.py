@@ -153,7 +153,8 @@ def _duplicate(keys: list[Key]) -> DuplicateCellError:
     every, none = range(len(keys)), range(0)
     cells, _, (counts,) = run(source(keys, {}), keys, every, none, False, agg={"n": "count(*)"})
     key = cells.take(np.flatnonzero(np.asarray(counts) > 1)[:1]).to_index().tolist()[0]
-    where = ", ".join(f"{n or 'index'}={v!r}" for n, v in zip(cells.names, key, strict=True))
+    names = ["index" if name is None else name for name in cells.names]
+    where = ", ".join(f"{name}={value!r}" for name, value in zip(names, key, strict=True))
     return DuplicateCellError(
         f"Index contains duplicate entries, cannot reshape: several rows have {where}. "
         "Use pivot_table with an aggfunc to combine them"
