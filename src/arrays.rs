@@ -7,7 +7,7 @@ use arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, MutableArrayData, OffsetSizeTrait, make_array,
 };
 use arrow::buffer::{Buffer, NullBuffer};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::compute::{CastOptions, cast_with_options, concat};
 use arrow::datatypes::{DataType, Float16Type, Float32Type, Float64Type};
 use half::f16;
 
@@ -67,6 +67,23 @@ pub fn roomy(array: &ArrayRef) -> Result<ArrayRef> {
 pub fn roomy_offsets(array: &dyn Array) -> Option<&[i64]> {
     let text = array.as_string_opt::<i64>().map(|array| array.value_offsets());
     text.or_else(|| array.as_binary_opt::<i64>().map(|array| array.value_offsets()))
+}
+
+/// Joins arrays of one type. Text and bytes past 2 GiB become roomy.
+pub fn join(mut arrays: Vec<ArrayRef>) -> Result<ArrayRef> {
+    if arrays.len() == 1 {
+        return Ok(arrays.remove(0));
+    }
+    let span = |array: &ArrayRef| {
+        let text = array.as_string_opt::<i32>().map(|array| array.value_offsets());
+        let offsets =
+            text.or_else(|| array.as_binary_opt::<i32>().map(|array| array.value_offsets()))?;
+        Some((offsets[offsets.len() - 1] - offsets[0]) as usize)
+    };
+    if arrays.iter().map_while(span).sum::<usize>() > i32::MAX as usize {
+        arrays = arrays.iter().map(roomy).collect::<Result<_>>()?;
+    }
+    Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
 /// Copies ranges of `sources`, which have one type, into one array of `len` rows.

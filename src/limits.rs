@@ -139,8 +139,9 @@ fn free_memory() -> usize {
     let in_container = (process.and_then(Process::cgroup_limits))
         .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     // The allocator reserves addresses well ahead of their use.
-    let in_address_space =
-        address_space().saturating_sub(process.map_or(0, Process::virtual_memory)) / 2;
+    let in_address_space = address_space()
+        .saturating_sub(process.map_or(0, Process::virtual_memory) + (256 << 20))
+        / 2;
     let free = system.available_memory().min(in_container).min(in_address_space);
     usize::try_from(free - free / 10).unwrap_or(usize::MAX)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
+use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
 use bytemuck::Pod;
 
 use crate::Result;
@@ -96,7 +97,7 @@ pub struct Rows<'a> {
     pub picks: Option<&'a [u32]>,
 }
 
-impl Rows<'_> {
+impl<'r> Rows<'r> {
     pub(super) fn span(&self) -> Range<usize> {
         self.start..self.start + self.cells.len()
     }
@@ -115,6 +116,49 @@ impl Rows<'_> {
                 .zip(picks)
                 .try_for_each(|(&cell, &row)| checked(cell, row as usize)),
         }
+    }
+
+    /// The rows that are valid in `counted`.
+    pub(super) fn counted<'a>(
+        self,
+        counted: Option<&NullBuffer>,
+        scratch: &'a mut Vec<u32>,
+    ) -> Rows<'a>
+    where
+        'r: 'a,
+    {
+        let Some(counted) = counted else { return self };
+        if self.picks.is_some() {
+            return self.only(|_, row| counted.is_valid(row), scratch);
+        }
+        scratch.resize(scratch.len().max(2 * self.cells.len()), 0);
+        let (cells, picks) = scratch.split_at_mut(self.cells.len());
+        let valid = BitIndexIterator::new(
+            counted.validity(),
+            counted.offset() + self.start,
+            self.cells.len(),
+        );
+        let mut kept = 0;
+        for at in valid {
+            (cells[kept], picks[kept]) = (self.cells[at], (self.start + at) as u32);
+            kept += 1;
+        }
+        Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }
+    }
+
+    /// The runs of valid rows, if the rows are consecutive and nulls are rare.
+    pub(super) fn valid_runs(self, counted: &NullBuffer) -> Option<impl Iterator<Item = Self>> {
+        let runs = BitSliceIterator::new(
+            counted.validity(),
+            counted.offset() + self.start,
+            self.cells.len(),
+        );
+        let run = move |(start, end)| Self {
+            cells: &self.cells[start..end],
+            start: self.start + start,
+            picks: None,
+        };
+        (self.picks.is_none() && 50 * counted.null_count() < counted.len()).then(|| runs.map(run))
     }
 
     /// The rows for whose cell and position `keeps` is true.

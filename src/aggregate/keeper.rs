@@ -15,7 +15,8 @@ use super::fold::Place;
 use super::kept::{Chains, Head, Kept, Lists};
 use super::{Aggregates, Arguments, CellRef, Fault, Kernel, Rows, States};
 use crate::arrays::cast;
-use crate::keys::{Grouper, Groups, concat_plain};
+use crate::arrays::join;
+use crate::keys::{Grouper, Groups};
 use crate::{Error, Result, parallel};
 
 /// Rows that wait before they become a run, and values that are finished at once.
@@ -103,28 +104,47 @@ impl Keeper {
         place: Place,
         cells: &[CellRef],
     ) -> Result<ArrayRef, Fault> {
-        let chains = Chains::follow(cells.iter().map(|at| {
-            let source = sources[at.source as usize];
-            (&source.kept[kernel], place.get(&source.bytes, at.cell))
+        let head = |at: &CellRef| place.get::<Head>(&sources[at.source as usize].bytes, at.cell);
+        // One empty cell stands for them all, and the others move up, with no branch.
+        let mut occupied = vec![(0, Head::default()); cells.len() + 2];
+        let mut count = 1;
+        let picks = UInt32Array::from_iter_values(cells.iter().map(|at| {
+            occupied[count] = (at.source, head(at));
+            let is_occupied = occupied[count].1 != Head::default();
+            count += usize::from(is_occupied);
+            (count as u32 - 1) * u32::from(is_occupied)
         }));
+        let kept = |&(source, head): &(u32, Head)| (&sources[source as usize].kept[kernel], head);
+        match self.finish_chains(&Chains::follow(occupied[..count].iter().map(kept))) {
+            Ok(values) if count > cells.len() => Ok(values.slice(1, cells.len())),
+            Ok(values) => Ok(take(&values, &picks, None)?),
+            Err(Fault::Overflow(at)) => Err(Fault::Overflow(
+                picks.values().iter().take_while(|&&pick| pick as usize != at).count(),
+            )),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn finish_chains(&self, chains: &Chains) -> Result<ArrayRef, Fault> {
+        let cells = chains.values_before.len() - 1;
         let sizes = &chains.values_before;
         let mut cuts = vec![0];
-        for cell in 1..cells.len() {
+        for cell in 1..cells {
             if sizes[cell] - sizes[cuts[cuts.len() - 1]] >= RUN_ROWS / 4 {
                 cuts.push(cell);
             }
         }
-        cuts.push(cells.len());
+        cuts.push(cells);
         let joined = chains.are_joined();
-        let parts = parallel::map(cuts.windows(2), sizes[cells.len()], |cut| {
-            Ok((self.finisher)(&self.gather(&chains, cut[0]..cut[1], joined)?).map_err(|fault| {
+        let parts = parallel::map(cuts.windows(2), sizes[cells], |cut| {
+            Ok((self.finisher)(&self.gather(chains, cut[0]..cut[1], joined)?).map_err(|fault| {
                 match fault {
                     Fault::Overflow(at) => Fault::Overflow(cut[0] + at),
                     other => other,
                 }
             }))
         })?;
-        Ok(concat_plain(parts.into_iter().collect::<Result<_, Fault>>()?)?)
+        Ok(join(parts.into_iter().collect::<Result<_, Fault>>()?)?)
     }
 
     fn gather(

@@ -13,8 +13,9 @@ use arrow::compute::take;
 
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
+use crate::arrays::join;
 use crate::arrays::{bytes_of, copy_ranges};
-use crate::keys::{Groups, concat_plain};
+use crate::keys::Groups;
 use crate::limits::Budget;
 use crate::{Error, Result};
 
@@ -167,7 +168,7 @@ impl Kept {
 
     /// Removes the waiting rows: their columns, their rows by cell, and the cell of each group.
     pub fn take_waiting(&mut self) -> Result<(Vec<ArrayRef>, Groups, Vec<u32>)> {
-        let columns = self.waiting_columns.drain(..).map(concat_plain).collect::<Result<_>>()?;
+        let columns = self.waiting_columns.drain(..).map(join).collect::<Result<_>>()?;
         let cells = std::mem::take(&mut self.waiting_cells);
         let (least, greatest) =
             cells.iter().fold((u32::MAX, 0), |(a, b), &cell| (a.min(cell), b.max(cell)));

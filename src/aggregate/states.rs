@@ -142,21 +142,27 @@ impl States {
         let mut is_cold = self.bytes.len() > CACHED_BYTES && spread as usize > 2 * rows.cells.len();
         let Self { aggregates, bytes, kept, scratch: [valid, sifted] } = self;
         for (at, (kernel, arguments)) in aggregates.kernels.iter().zip(arguments).enumerate() {
-            let rows = match &arguments.counted {
-                Some(counted) => rows.only(|_, row| counted.is_valid(row), valid),
-                None => rows,
-            };
-            let (fold, head) = aggregates.places[at];
+            let ((fold, head), counted) = (aggregates.places[at], arguments.counted.as_ref());
             match (&kernel.folder, &kernel.keeper) {
-                (folder, Some(keeper)) => {
-                    let rows = folder
+                (sieve, Some(keeper)) => {
+                    let rows = rows.counted(counted, valid);
+                    let rows = sieve
                         .as_ref()
                         .map_or(rows, |sieve| sieve.sift(bytes, fold, arguments, rows, sifted));
                     keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
                 }
-                (Some(folder), None) => folder
-                    .update(bytes, fold, arguments, rows, std::mem::take(&mut is_cold))
-                    .map_err(Fault::Duplicate)?,
+                (Some(folder), None) => {
+                    let is_cold = std::mem::take(&mut is_cold);
+                    let mut update = |rows| {
+                        folder
+                            .update(bytes, fold, arguments, rows, is_cold)
+                            .map_err(Fault::Duplicate)
+                    };
+                    match counted.and_then(|counted| rows.valid_runs(counted)) {
+                        Some(mut runs) => runs.try_for_each(update)?,
+                        None => update(rows.counted(counted, valid))?,
+                    }
+                }
                 (None, None) => {}
             }
         }

@@ -47,6 +47,8 @@ pub trait Store {
     /// Whether `key` is the one at `code`, given that their heads are the same.
     fn confirms(&self, code: u32, key: Self::Key<'_>) -> bool;
     fn prefetch(&self);
+    /// For a store whose keys are [numbers](Head::number).
+    fn push_numbers(&mut self, _keys: &[u64]) {}
     /// `None` keeps a place for null.
     fn push(&mut self, key: Option<Self::Key<'_>>);
 }
@@ -65,6 +67,10 @@ impl Store for Vec<u64> {
 
     fn prefetch(&self) {
         prefetch::all(self);
+    }
+
+    fn push_numbers(&mut self, keys: &[u64]) {
+        self.extend_from_slice(keys);
     }
 
     fn confirms(&self, _: u32, _: u64) -> bool {
@@ -107,6 +113,11 @@ impl<S: Store> Coder<S> {
         nulls: Option<(&NullBuffer, usize)>,
         codes: &mut [u32],
     ) {
+        if codes.is_empty()
+            || (self.ascends() && nulls.is_none() && self.encode_ascending(whole_head, codes))
+        {
+            return;
+        }
         self.make_room(codes.len());
         let mut row = 0;
         if let Some((nulls, start)) = nulls {
@@ -146,6 +157,46 @@ impl<S: Store> Coder<S> {
         }
     }
 
+    /// Whether the keys are numbers that have never gone down. They need no table until they do.
+    fn ascends(&self) -> bool {
+        self.lookups == 0
+    }
+
+    /// The first and last key, if the keys are numbers that ascend.
+    pub fn ascending_range(&self) -> Option<(i64, i64)> {
+        let number = |head: Option<&S::Head>| Some(head?.number()? as i64);
+        number(self.store.heads().first())
+            .zip(number(self.store.heads().last()))
+            .filter(|_| self.ascends())
+    }
+
+    /// False, with nothing changed, unless the keys go on ascending.
+    #[inline(never)]
+    fn encode_ascending(
+        &mut self,
+        head: impl Fn(usize) -> Option<S::Head>,
+        codes: &mut [u32],
+    ) -> bool {
+        let number = |row| Some(head(row)?.number()? as i64);
+        let Some(first) = number(0) else { return false };
+        let held = self.ascending_range().map(|range| range.1);
+        let mut last = held.unwrap_or(first);
+        let mut code = (self.count() as u32).saturating_sub(1);
+        let mut new = [0; super::BLOCK + 1];
+        let (first_code, mut goes_down) = (code, codes.len() > super::BLOCK);
+        for (row, place) in codes.iter_mut().enumerate().take(super::BLOCK) {
+            let key = number(row).unwrap_or_default();
+            goes_down |= key < last;
+            code += u32::from(key != last);
+            (*place, new[(code - first_code) as usize], last) = (code, key as u64, key);
+        }
+        if !goes_down {
+            self.store
+                .push_numbers(&new[usize::from(held.is_some())..=(code - first_code) as usize]);
+        }
+        !goes_down
+    }
+
     /// One lookup for each run of equal keys.
     #[inline(never)]
     fn encode_runs<'a>(
@@ -183,6 +234,7 @@ impl<S: Store> Coder<S> {
     /// Drops the slots, for a caller that adds to the store itself. They are rebuilt on next use.
     pub fn forget_slots(&mut self) {
         self.slots = Vec::new();
+        self.lookups += 1;
     }
 
     fn null_code(&mut self) -> u32 {

@@ -23,7 +23,7 @@ pub use categories::Categories;
 pub use codec::{Codec, Reading};
 pub use order::{Groups, sorted_order, sorted_order_by};
 pub use pairs::Pairs;
-pub use plain::{concat_plain, take_plain};
+pub use plain::take_plain;
 pub use table::KeyTable;
 
 use crate::{Result, interrupt};

@@ -7,12 +7,11 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryViewArray, ByteView, GenericBinaryArray, MAX_INLINE_VIEW_LEN,
     OffsetSizeTrait, UInt32Array,
 };
-use arrow::compute::{concat, take};
+use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 
 use super::bytes::{ByteKey, Window};
 use crate::Result;
-use crate::arrays::cast;
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
@@ -90,24 +89,4 @@ pub fn take_plain(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
         Some(views) if !views.data_buffers().is_empty() => Arc::new(views.gc()),
         _ => taken,
     })
-}
-
-/// Joins arrays of one type. Plain keys past 2 GiB get wider offsets.
-pub fn concat_plain(mut arrays: Vec<ArrayRef>) -> Result<ArrayRef> {
-    if arrays.len() == 1 {
-        return Ok(arrays.remove(0));
-    }
-    let spans = arrays
-        .iter()
-        .filter_map(|array| array.as_binary_opt::<i32>())
-        .map(|array| array.value_offsets());
-    if spans.map(|offsets| (offsets[offsets.len() - 1] - offsets[0]) as usize).sum::<usize>()
-        > i32::MAX as usize
-    {
-        arrays = arrays
-            .iter()
-            .map(|array| cast(array, &DataType::LargeBinary))
-            .collect::<Result<_>>()?;
-    }
-    Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }

@@ -38,6 +38,15 @@ impl KeyTable {
             .map_or_else(|| self.columns.first().map_or(1, Column::count), Pairs::count)
     }
 
+    /// The first and last key, if the keys are single numbers that have come in ascending order.
+    pub fn ascending_range(&self) -> Option<(i64, i64)> {
+        if let [Column::Words(coder)] = self.columns.as_slice() {
+            coder.ascending_range()
+        } else {
+            None
+        }
+    }
+
     /// About how much memory the table holds.
     pub fn bytes(&self) -> usize {
         let joins = self.joins.iter().map(|pairs| 16 * pairs.count());

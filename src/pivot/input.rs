@@ -1,12 +1,16 @@
 //! The input's batches, seen as one range of rows that any thread can read.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::DataType;
 
 use super::program::Program;
 use crate::Result;
-use crate::keys::{Reading, concat_plain};
+use crate::arrays::join;
+use crate::expr::Bound;
+use crate::keys::Reading;
 
 pub struct Input {
     chunks: Vec<Chunk>,
@@ -52,7 +56,13 @@ impl Input {
             }
             let rows = end - chunk.start..chunk.batch.num_rows().min(limit - chunk.start);
             end += rows.len();
-            slices.push((chunk, chunk.batch.slice(rows.start, rows.len()), rows));
+            let is_whole = rows.len() == chunk.batch.num_rows();
+            let batch = if is_whole {
+                Cow::Borrowed(&chunk.batch)
+            } else {
+                Cow::Owned(chunk.batch.slice(rows.start, rows.len()))
+            };
+            slices.push((chunk, batch, rows));
         }
         Window { slices, first_row: self.first_row + rows.start as u64, rows: end - rows.start }
     }
@@ -60,24 +70,39 @@ impl Input {
 
 /// Consecutive rows of the input.
 pub struct Window<'a> {
-    slices: Vec<(&'a Chunk, RecordBatch, Range<usize>)>,
+    slices: Vec<(&'a Chunk, Cow<'a, RecordBatch>, Range<usize>)>,
     pub first_row: u64,
     pub rows: usize,
 }
 
 impl Window<'_> {
-    /// What `read` makes of each batch, as one array.
-    pub fn column(&self, read: impl Fn(&RecordBatch) -> Result<ArrayRef>) -> Result<ArrayRef> {
-        concat_plain(self.slices.iter().map(|(_, batch, _)| read(batch)).collect::<Result<_>>()?)
+    /// What `convert` makes of an expression's values, as one array.
+    pub fn column(
+        &self,
+        expr: &Bound,
+        convert: impl Fn(&ArrayRef) -> Result<ArrayRef>,
+    ) -> Result<ArrayRef> {
+        let arrays = self.slices.iter().map(|(_, batch, _)| expr.evaluate(batch));
+        match expr.field.data_type() {
+            // Joining these as they are would merge their dictionaries or runs.
+            DataType::Dictionary(..) | DataType::RunEndEncoded(..) => {
+                join(arrays.map(|array| convert(&array?)).collect::<Result<_>>()?)
+            }
+            _ => convert(&join(arrays.collect::<Result<_>>()?)?),
+        }
     }
 
     /// The plain array of one of the program's keys.
     pub fn key(&self, program: &Program, key: usize) -> Result<ArrayRef> {
-        let plain = self.slices.iter().map(|(chunk, batch, rows)| match &chunk.readings[key] {
-            Some(reading) => reading.encode(rows.clone()),
-            None => program.codecs[key].encode_values(&program.keys[key].evaluate(batch)?),
-        });
-        concat_plain(plain.collect::<Result<_>>()?)
+        let codec = &program.codecs[key];
+        if codec.categories().is_none() {
+            return self.column(&program.keys[key], |array| codec.encode_values(array));
+        }
+        let readings = self
+            .slices
+            .iter()
+            .filter_map(|(chunk, _, rows)| Some((chunk.readings[key].as_ref()?, rows)));
+        join(readings.map(|(reading, rows)| reading.encode(rows.clone())).collect::<Result<_>>()?)
     }
 
     pub fn keys(&self, program: &Program, keys: Range<usize>) -> Result<Vec<ArrayRef>> {

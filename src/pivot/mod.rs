@@ -7,6 +7,7 @@
 mod archives;
 mod assemble;
 mod choose;
+mod draft;
 mod feeder;
 mod grid;
 mod input;

@@ -37,9 +37,7 @@ impl Morsel {
     /// Reads a window, adding its pivot keys to `on`.
     pub fn read(program: &Program, window: &Window, on: &mut KeyTable) -> Result<Self> {
         let operand = |operand: &Operand| match operand {
-            Operand::Values(expr, shape) => {
-                window.column(|batch| shape.apply(&expr.evaluate(batch)?))
-            }
+            Operand::Values(expr, shape) => window.column(expr, |array| shape.apply(array)),
             Operand::Rank(key) => window.key(program, *key),
             Operand::RowNumber => {
                 let numbers = window.first_row..window.first_row + window.rows as u64;
@@ -77,8 +75,7 @@ impl Morsel {
         slots: ListedSlots,
     ) -> Result<Self> {
         for (predicate, slot) in listing.predicates.iter().zip(slots.keys..) {
-            let test =
-                window.column(|batch| Shape::Condition.apply(&predicate.evaluate(batch)?))?;
+            let test = window.column(predicate, |array| Shape::Condition.apply(array))?;
             let passed = test.as_boolean().clone().into_parts().1.map(|nulls| nulls.into_inner());
             self.tests.push((slot, passed.unwrap_or_else(|| BooleanBuffer::new_set(self.rows))));
         }

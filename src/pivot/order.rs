@@ -7,7 +7,8 @@ use arrow::compute::interleave;
 
 use super::program::Program;
 use super::shard::Shard;
-use crate::keys::{Groups, concat_plain, sorted_order};
+use crate::arrays::join;
+use crate::keys::{Groups, sorted_order};
 use crate::{Result, parallel};
 
 /// A shard, and a row of it.
@@ -81,7 +82,7 @@ pub fn sorted(program: &Program, shards: &[&Shard], keys: &[Vec<ArrayRef>]) -> R
                 .cloned()
                 .unwrap_or_else(|| new_null_array(keys[0][column].data_type(), shard.keys.count()))
         });
-        columns.extend(program.sortable(column..column + 1, &[concat_plain(parts.collect())?])?);
+        columns.extend(program.sortable(column..column + 1, &[join(parts.collect())?])?);
     }
     Ok(sorted_order(&columns, rows.len())?.into_iter().map(|at| rows[at as usize]).collect())
 }
@@ -95,7 +96,7 @@ pub fn index_column(keys: &[Vec<ArrayRef>], column: usize, rows: &[RowRef]) -> R
         (shard as usize, if keys[shard as usize].len() > column { row as usize } else { 0 })
     };
     let chunks = parallel::ranges(0..rows.len().max(1), 1 << 16);
-    concat_plain(parallel::map(chunks, rows.len(), |chunk| {
+    join(parallel::map(chunks, rows.len(), |chunk| {
         let places: Vec<_> = rows.get(chunk).unwrap_or_default().iter().map(place).collect();
         Ok(interleave(&arrays, &places)?)
     })?)

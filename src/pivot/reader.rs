@@ -13,6 +13,7 @@ use crate::aggregate::{CellRef, Fault, States};
 use crate::arrays::{cast, roomy};
 use crate::expr::Bound;
 use crate::keys::Groups;
+use crate::types::type_name;
 use crate::{Error, Result, table};
 
 /// Where a column's cells are.
@@ -90,8 +91,32 @@ impl Reader<'_> {
         cells
     }
 
+    /// The occupied cells of `rows`, row by row, with the position of each one's row and column.
+    pub fn occupied(&self, rows: &[RowRef], columns: &Spots) -> (Vec<CellRef>, Vec<(u32, u32)>) {
+        let rolled = |(spot, position): (&Spot, u32)| {
+            if let Spot::Rolled(column) = spot { Some((*column, position)) } else { None }
+        };
+        let rolled: Vec<_> = columns.spots.iter().zip(0..).filter_map(rolled).collect();
+        let (mut cells, mut places) = (Vec::new(), Vec::new());
+        for (&row, at) in rows.iter().zip(0..) {
+            let is_sparse = self.shards[row.0 as usize].grid.stride().is_none();
+            let mut add = |position, cell: CellRef, is_known: bool| {
+                if is_known || self.is_occupied(cell) {
+                    cells.push(cell);
+                    places.push((at, position));
+                }
+            };
+            self.each_in_row(row, columns, |position, cell| add(position, cell, is_sparse));
+            rolled.iter().for_each(|&(column, position)| {
+                add(position, self.rolled_cell(column, row), false)
+            });
+        }
+        (cells, places)
+    }
+
     /// Calls `each` with the position and cell of a row's slots, or at least of the occupied ones.
-    pub fn each_in_row(
+    #[inline(always)]
+    fn each_in_row(
         &self,
         (shard, row): RowRef,
         columns: &Spots,
@@ -105,7 +130,7 @@ impl Reader<'_> {
         });
     }
 
-    pub fn rolled_cell(&self, column: usize, (shard, row): RowRef) -> CellRef {
+    fn rolled_cell(&self, column: usize, (shard, row): RowRef) -> CellRef {
         CellRef { source: ((column + 1) * self.shards.len()) as u32 + shard + 1, cell: row }
     }
 
@@ -165,7 +190,7 @@ impl Reader<'_> {
         Ok(Error::Precision(format!(
             "the sum of \"{}\" in {place} does not fit {}. Cast the values to a wider decimal or to a float first",
             result.name(),
-            result.data_type().to_string().to_lowercase()
+            type_name(result.data_type())
         )))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::input::Input;
 use super::morsel::MAX_ROWS;
 use super::program::Program;
+use crate::keys::KeyTable;
 use crate::{Result, parallel};
 
 /// The rows in a morsel that is aggregated in place, and in one that is sorted by bucket. Batches
@@ -18,6 +19,7 @@ const MIN_TASKS: usize = 4;
 /// The most rows in a round, and in one whose rows are expected to be copied.
 const ROUND_ROWS: usize = 1 << 26;
 const SCATTERED_ROUND_ROWS: usize = 1 << 24;
+const CACHED_CELLS: usize = 1 << 19;
 /// Below this many rows, looking ahead costs more than it saves.
 const SAMPLED_ROWS: usize = 1 << 19;
 
@@ -31,22 +33,23 @@ pub struct Round {
 pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
     let (mut tasks, mut round_rows, mut is_clustered) = (MAX_TASKS, ROUND_ROWS, false);
     if input.rows >= SAMPLED_ROWS {
-        let sample = codes(program, input, program.index(), 0..input.rows)?;
-        let count = |codes: &[u32]| codes.iter().max().map_or(0, |&last| last as usize + 1);
+        let (index, codes) = sample(program, input, program.index(), 0..input.rows)?;
         let slots = match program.listed_slots() {
             Some(slots) => slots.count as usize,
-            None => count(&codes(program, input, program.on(), 0..input.rows)?),
+            None => sample(program, input, program.on(), 0..input.rows)?.0.count(),
         };
-        let (keys, rows) = (count(&sample), input.rows.min(ROUND_ROWS));
-        if keys > 1 && 10 * keys <= 9 * sample.len() && sample.is_sorted() {
+        let (keys, rows) = (index.count(), input.rows.min(ROUND_ROWS));
+        // Keys that are all new say nothing, unless they ascend.
+        let has_runs = 10 * keys <= 9 * codes.len() && codes.is_sorted();
+        if keys > 1 && (has_runs || index.ascending_range().is_some()) {
             is_clustered = true;
-        } else if !pays(keys, slots, sample.len(), rows / MIN_TASKS) {
+        } else if !pays(keys, slots, codes.len(), rows / MIN_TASKS) {
             // Two rounds halve the copy, which keeps the peak below the input's size.
             round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(2));
         } else {
             // Each task's shard has to be merged, so large shards call for few tasks.
             tasks =
-                (rows / (16 * merge_cost(keys, slots, sample.len()))).clamp(MIN_TASKS, MAX_TASKS);
+                (rows / (16 * merge_cost(keys, slots, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
         }
     }
     let round = |rows: Range<usize>| {
@@ -56,7 +59,7 @@ pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
         let inner = cuts.len() - 1;
         if is_clustered {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
-                let codes = codes(program, input, program.index(), cut..rows.end)?;
+                let (_, codes) = sample(program, input, program.index(), cut..rows.end)?;
                 Ok(cut + codes.iter().position(|&code| code > 0).unwrap_or(0))
             })?;
             cuts[1..inner].copy_from_slice(&moved);
@@ -67,20 +70,24 @@ pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
     parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)).map(round).collect()
 }
 
-/// The codes of some keys in the first morsel of `rows`.
-fn codes(
+/// The table and codes of some keys in the first morsel of `rows`.
+fn sample(
     program: &Program,
     input: &Input,
     keys: Range<usize>,
     rows: Range<usize>,
-) -> Result<Vec<u32>> {
+) -> Result<(KeyTable, Vec<u32>)> {
     let window = input.window(rows, IN_PLACE.end..IN_PLACE.end);
-    Ok(program.key_table(keys.clone()).codes(&window.keys(program, keys)?, 0..window.rows))
+    let mut table = program.key_table(keys.clone());
+    let codes = table.codes(&window.keys(program, keys)?, 0..window.rows);
+    Ok((table, codes))
 }
 
 /// Whether a task should go on aggregating, although its shard has to be merged afterwards.
 pub fn pays(keys: usize, slots: usize, rows_read: usize, task_rows: usize) -> bool {
-    merge_cost(keys, slots, rows_read) <= task_rows.max(5 * rows_read) / 2
+    // Sorting a row by bucket costs about as much as merging three cells that are in cache.
+    let in_cache = (3 * task_rows).min(CACHED_CELLS);
+    merge_cost(keys, slots, rows_read) <= in_cache.max(task_rows / 2).max(5 * rows_read / 2)
 }
 
 /// In cells, of which a key is worth about six.

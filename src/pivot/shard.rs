@@ -160,6 +160,11 @@ impl Shard {
         self.grid.settle_claim()
     }
 
+    /// The keys that have cells.
+    pub fn donor(&self) -> Result<Donor> {
+        Donor::new(&self.keys.keys()?, &self.first_rows[..self.grid.rows()])
+    }
+
     /// Moves a task's shard to a store, whose slot for each of ours is in `slots`.
     pub fn move_to(mut self, budget: &Budget, slots: &[u32], count: usize) -> Result<Self> {
         if slots.len() >= count && slots.iter().zip(0..).all(|(&slot, same)| slot == same) {

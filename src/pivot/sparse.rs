@@ -9,12 +9,12 @@ use arrow::datatypes::{DataType, Float64Type, Schema};
 use super::Pivot;
 use super::choose::Chosen;
 use super::order::RowRef;
-use super::reader::{Cells, Reader, Spot};
+use super::reader::{Cells, Reader};
 use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::CellRef;
 use crate::arrays::cast;
-use crate::keys::concat_plain;
+use crate::arrays::join;
 use crate::spec::Measure;
 use crate::{Error, Result, Table, parallel};
 
@@ -71,7 +71,7 @@ impl Pivot {
                 .map(|part| part.columns.as_slice())
                 .collect::<Vec<_>>()
                 .concat(),
-            values: concat_plain(parts.into_iter().map(|part| part.values).collect())?,
+            values: join(parts.into_iter().map(|part| part.values).collect())?,
         })
     }
 }
@@ -84,18 +84,16 @@ impl View<'_> {
         measure: &Measure,
         shares: Option<&Shares>,
     ) -> Result<Entries> {
-        // Only `other` can be rolled up here, and it comes last.
-        let last = self.columns.spots.iter().zip(0..self.columns.spots.len() as u32).next_back();
-        let mut entries: Vec<(u32, u32, CellRef)> = Vec::new();
-        for (&row, at) in rows.iter().zip(0..) {
-            let start = entries.len();
-            reader.each_in_row(row, &self.columns, |column, cell| entries.push((at, column, cell)));
-            entries[start..].sort_unstable_by_key(|entry| entry.1);
-            if let Some((Spot::Rolled(rolled), column)) = last {
-                entries.push((at, column, reader.rolled_cell(*rolled, row)));
-            }
-        }
+        let (cells, places) = reader.occupied(rows, &self.columns);
+        let mut entries: Vec<_> = places
+            .into_iter()
+            .zip(cells)
+            .map(|((row, column), cell)| (row, column, cell))
+            .collect();
         entries.retain(|entry| reader.is_occupied(entry.2));
+        entries
+            .chunk_by_mut(|a, b| a.0 == b.0)
+            .for_each(|row| row.sort_unstable_by_key(|entry| entry.1));
         let mut values = reader.evaluate(
             &measure.expr,
             &mut Cells::new(entries.iter().map(|entry| entry.2).collect()),

@@ -28,7 +28,7 @@ const STREAM_BYTES: usize = 48 << 20;
 /// What one task makes of its rows.
 struct Partial {
     on: KeyTable,
-    cells: Option<(Shard, Donor)>,
+    shard: Option<Shard>,
     /// The later rows, with where each bucket starts.
     rows: Vec<(Morsel, Vec<u32>, Claim)>,
 }
@@ -95,20 +95,24 @@ impl Pivot {
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        if round.is_clustered && self.store.rows() == 0 && self.share_no_key(&partials, rows)? {
-            let (budget, count) = (&self.store.budget, self.program.slots(&self.on));
-            let shards = partials
-                .into_iter()
-                .zip(&slots)
-                .filter_map(|(partial, slots)| Some((partial.cells?.0, slots)));
-            let shards =
-                parallel::map(shards, rows, |(shard, slots)| shard.move_to(budget, slots, count))?;
-            self.store = Store::of_shards(shards, self.store.columns, budget);
-            return Ok(());
+        let may_stand = round.is_clustered
+            && self.store.rows() == 0
+            && partials.iter().all(|partial| partial.shard.is_some() && partial.rows.is_empty());
+        let shards = || partials.iter().map(|partial| partial.shard.as_ref());
+        let ranges: Option<Vec<_>> = shards().map(|shard| shard?.keys.ascending_range()).collect();
+        if may_stand && ranges.is_some_and(|ranges| ranges.is_sorted_by(|a, b| a.1 < b.0)) {
+            return self.keep_shards(partials, &slots, rows);
+        }
+        let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
+        let donors =
+            parallel::map(shards(), 4 * keys, |shard| shard.map(Shard::donor).transpose())?;
+        if may_stand && self.share_no_key(&donors, rows)? {
+            return self.keep_shards(partials, &slots, rows);
         }
         let mut pieces = Vec::new();
-        for (partial, slots) in partials.iter().zip(&slots) {
-            pieces.extend(partial.cells.iter().map(|(shard, donor)| Piece::Cells {
+        for ((partial, donor), slots) in partials.iter().zip(&donors).zip(&slots) {
+            let cells = partial.shard.as_ref().zip(donor.as_ref());
+            pieces.extend(cells.map(|(shard, donor)| Piece::Cells {
                 donor,
                 grid: &shard.grid,
                 slots,
@@ -123,15 +127,25 @@ impl Pivot {
         self.store.add(&pieces, &self.program, &self.on)
     }
 
-    /// Whether the tasks' shards can stand side by side, with nothing to merge.
-    fn share_no_key(&self, partials: &[Partial], work: usize) -> Result<bool> {
-        let donor = |partial: &'_ Partial| partial.cells.is_some() && partial.rows.is_empty();
-        if !partials.iter().all(donor) {
-            return Ok(false);
-        }
+    /// Makes the tasks' shards, which share no key, the store. Nothing has to be merged.
+    fn keep_shards(
+        &mut self,
+        partials: Vec<Partial>,
+        slots: &[Vec<u32>],
+        work: usize,
+    ) -> Result<()> {
+        let (budget, count) = (&self.store.budget, self.program.slots(&self.on));
+        let shards = partials.into_iter().filter_map(|partial| partial.shard).zip(slots);
+        let shards =
+            parallel::map(shards, work, |(shard, slots)| shard.move_to(budget, slots, count))?;
+        self.store = Store::of_shards(shards, self.store.columns, budget);
+        Ok(())
+    }
+
+    fn share_no_key(&self, donors: &[Option<Donor>], work: usize) -> Result<bool> {
         let apart = parallel::map(parallel::ranges(0..BUCKETS, 4), work, |buckets| {
             let (mut keys, mut count) = (self.program.key_table(self.program.index()), 0);
-            for (_, donor) in partials.iter().flat_map(|partial| &partial.cells) {
+            for donor in donors.iter().flatten() {
                 count += keys.codes(&donor.keys, donor.buckets.span(buckets.clone())).len();
             }
             Ok(keys.count() == count)
@@ -189,13 +203,8 @@ impl Pivot {
             let claim = budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
             scattered.push((morsel, buckets.starts, claim));
         }
-        let mut cells = None;
-        if aggregated > 0 {
-            shard.seal()?;
-            let donor = Donor::new(&shard.keys.keys()?, &shard.first_rows[..shard.grid.rows()])?;
-            cells = Some((shard, donor));
-        }
-        Ok(Partial { on, cells, rows: scattered })
+        shard.seal()?;
+        Ok(Partial { on, shard: (aggregated > 0).then_some(shard), rows: scattered })
     }
 
     /// Adds `count` pivot keys, and gives the slot of each.
