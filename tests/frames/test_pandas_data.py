@@ -156,6 +156,7 @@ def test_columns_are_selected_by_labels_that_are_not_text():
         [True, 2],
         [dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 12)],
         [dt.datetime(2020, 1, 1), dt.datetime(2020, 1, 1, tzinfo=dt.UTC)],
+        [dt.time(1, tzinfo=dt.UTC), None],
         [2**53 + 1, 0.5],
         [2**70, 1],
         ["\ud800", "a"],

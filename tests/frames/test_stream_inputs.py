@@ -35,6 +35,7 @@ def parquet_dataset(table, folder):
 STREAMS = {
     "reader": lambda table, _: table.to_reader(2),
     "dataset": parquet_dataset,
+    "scanner": lambda table, folder: parquet_dataset(table, folder).scanner(),
     "relation": lambda table, _: duckdb.connect().from_arrow(table),
     "lazy": lambda table, _: pl.DataFrame(table).lazy(),
     "exporter": lambda table, _: Exporter(table),

@@ -36,6 +36,8 @@ def wrap(data: Any) -> Frame:
         return streams.from_reader(data, "stream")
     if _is(data, "pyarrow.dataset", "Dataset"):
         return streams.from_dataset(data)
+    if _is(data, "pyarrow.dataset", "Scanner"):
+        return streams.from_reader(data.to_reader(), "arrow")
     if _is(data, "duckdb", "DuckDBPyRelation"):
         return streams.from_relation(data)
     try:

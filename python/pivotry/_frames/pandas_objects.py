@@ -58,11 +58,13 @@ def _kind(of_type: type) -> str:
 
 
 def _convert(objects: Any, kind: str | None) -> Any:
-    # pyarrow would cut times to microseconds, and mix zoned ones with naive ones.
+    # pyarrow would cut times to microseconds, and drop or mix their zones.
     if kind == "timestamp":
         return pd.DatetimeIndex(objects).array
     if kind == "duration":
         return pd.TimedeltaIndex(objects).array
+    if kind == "time" and any(time is not None and time.tzinfo for time in objects):
+        raise ValueError("a time of day cannot have a zone")
     if kind in ("Period", "Interval") and (typed := pd.Index(objects.tolist())).dtype != object:
         return typed.array
     return pa.array(objects, pa.string_view() if kind == "text" else None)
