@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from pivotry import _native, _run, _sparse
 from pivotry._errors import SpecError
 from pivotry._frames import Output, check_output, deliver, wrap
-from pivotry._options import Limits, PivotOutput
+from pivotry._options import Limits, PivotOutput, of_any_width
 from pivotry._spec import Spec
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 __all__ = ["Accumulator"]
+
+_ANY_WIDTH = of_any_width(None)
 
 
 class Accumulator:
@@ -46,6 +48,11 @@ class Accumulator:
         """The spec that it was made with."""
         return self._spec
 
+    @property
+    def _while_fed(self) -> Limits:
+        """The result may be a sparse one, so the default column limit waits for a dense one."""
+        return self._limits or _ANY_WIDTH
+
     def update(self, data: object) -> None:
         """Add the rows of a table or stream.
 
@@ -64,7 +71,7 @@ class Accumulator:
             if self._state is not None:
                 self._state.update(source)
                 return
-            state = _native.Accumulator(spec, source, self._limits)
+            state = _native.Accumulator(spec, source, self._while_fed)
             state.update(source)
             self._state, self._kind = state, "arrow" if frame.kind == "stream" else frame.kind
 
@@ -93,10 +100,10 @@ class Accumulator:
             if other._state is None:
                 return
             if self._state is None:
-                self._state, self._kind = other._state.copy(self._limits), other._kind
+                self._state, self._kind = other._state.copy(self._while_fed), other._kind
             else:
                 self._state.merge(
-                    other._state.copy(self._limits) if other is self else other._state
+                    other._state.copy(self._while_fed) if other is self else other._state
                 )
 
     @overload
@@ -120,20 +127,11 @@ class Accumulator:
         """
         check_output(output, "sparse")
         with self._lock:
-            state = self._state or _native.Accumulator(self._spec._core, None, self._limits)
+            state = self._state or _native.Accumulator(self._spec._core, None, self._while_fed)
             if output == "sparse":
                 return _sparse.build(state.sparse, partial(deliver, output=self._kind))
-            result = state.result()
+            result = state.result(self._limits)
         return deliver(result, output or self._kind)
-
-    def _split(self, parts: int) -> list[Accumulator]:
-        """The state in `parts`, by a hash of the index key that is the same in every process."""
-        pieces = [Accumulator(self._spec, limits=self._limits) for _ in range(parts)]
-        with self._lock:
-            if self._state is not None:
-                for piece, state in zip(pieces, self._state.split(parts), strict=True):
-                    piece._state, piece._kind = state, self._kind
-        return pieces
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -142,7 +140,9 @@ class Accumulator:
 
     def __setstate__(self, pickled: tuple[Any, ...]) -> None:
         self._spec, self._limits, self._kind, state = pickled
-        self._state = state and _native.Accumulator.unpack(state[0]._core, self._limits, state[1])
+        self._state = state and _native.Accumulator.unpack(
+            state[0]._core, self._while_fed, state[1]
+        )
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:

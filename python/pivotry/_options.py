@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from pivotry._errors import SpecError
@@ -102,6 +102,11 @@ class Limits:
             limit = getattr(self, field.name)
             if limit is not None or field.default is not None:
                 object.__setattr__(self, field.name, _count(field.name, limit))
+
+
+def of_any_width(limits: Limits | None) -> Limits:
+    """The limits for a state that may end as sparse output, whose columns do not count."""
+    return replace(limits or Limits(), columns=sys.maxsize)
 
 
 def _count(name: str, limit: Any) -> int:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 from pivotry import _native, _sparse
-from pivotry._frames import Frame, check_output, wrap
+from pivotry._frames import Frame, check_output, is_dask, wrap
 from pivotry._options import Limits, PivotOutput
 from pivotry._progress import Progress
 
@@ -18,8 +19,11 @@ def transform(
     output: PivotOutput | None,
 ) -> Any:
     check_output(output, "sparse")
-    spec, frame = narrow(spec, wrap(data))
-    with Progress(progress, frame):
+    spec, frame = narrow(spec, wrap_any(data))
+    bar = Progress(progress, frame)
+    if is_dask(data):
+        return on_dask().transform(spec, frame, limits, output)
+    with bar:
         if output == "sparse":
             return _sparse.build(lambda: spec.sparse(frame.source(), limits), frame.deliver)
         result = spec.pivot(frame.lend(output), limits)
@@ -29,9 +33,23 @@ def transform(
 def fit(
     spec: _native.Spec, data: object, limits: Limits | None, progress: bool | None
 ) -> _native.Spec:
-    spec, frame = narrow(spec, wrap(data))
-    with Progress(progress, frame):
+    spec, frame = narrow(spec, wrap_any(data))
+    bar = Progress(progress, frame)
+    if is_dask(data):
+        return on_dask().fit(spec, frame, limits)
+    with bar:
         return spec.fit(frame.source(), limits)
+
+
+def wrap_any(data: object) -> Frame:
+    """As `wrap`, for a call that also runs on Dask. The frame of a Dask DataFrame has no rows."""
+    frame: Frame = on_dask().DaskFrame(data) if is_dask(data) else wrap(data)
+    return frame
+
+
+def on_dask() -> Any:
+    """Our Dask package, which imports Dask."""
+    return importlib.import_module("pivotry._dask")
 
 
 def narrow(spec: _native.Spec, frame: Frame) -> tuple[_native.Spec, Frame]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from pivotry import _native, _run
 from pivotry._errors import SpecError
-from pivotry._frames import wrap
 from pivotry._options import Columns, Limits, Options, PivotOutput, RunOptions
 
 if TYPE_CHECKING:
@@ -216,7 +215,7 @@ class Spec:
     def _beside(self, source: Any) -> tuple[_native.Spec, _native.HasSchema, list[str]]:
         if hasattr(source, "__arrow_c_schema__") and not hasattr(source, "__arrow_c_stream__"):
             return self._core, source, []
-        core, frame, unread = _run.select(self._core, wrap(source))
+        core, frame, unread = _run.select(self._core, _run.wrap_any(source))
         return core, frame.schema(), unread
 
     @property

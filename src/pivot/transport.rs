@@ -115,6 +115,18 @@ impl Pivot {
         self.settle_archives()
     }
 
+    /// How many index keys it has.
+    pub fn index_keys(&self) -> usize {
+        self.store.rows()
+    }
+
+    /// The state without its index keys and cells. It has the pivot keys, and counts the rows.
+    pub fn outline(&self) -> Result<Self> {
+        self.check_usable()?;
+        let empty = Self::new(self.plan().clone(), self.limits)?;
+        Ok(Self { program: self.program.clone(), on: self.on.clone(), rows: self.rows, ..empty })
+    }
+
     /// Splits the state by a hash of the index key that is the same in every process. Each part
     /// has all the pivot keys, and counts all the rows.
     pub fn split(&self, parts: usize) -> Result<Vec<Self>> {
@@ -130,13 +142,7 @@ impl Pivot {
         })?;
         let slots = &same_slots(program, &self.on);
         parallel::map(0..parts, self.store.cells(), |part| {
-            let mut pivot = Self {
-                program: program.clone(),
-                on: self.on.clone(),
-                archives: self.archives.clone(),
-                rows: self.rows,
-                ..Self::new(program.plan.clone(), self.limits)?
-            };
+            let mut pivot = Self { archives: self.archives.clone(), ..self.outline()? };
             let parts: Vec<_> = (donors.iter().zip(&self.store.shards))
                 .map(|(donor, shard)| Part::Cells {
                     donor,

@@ -52,11 +52,11 @@ impl SavedSpec {
             portable: true,
             ..PivotSpec::default()
         };
-        Ok(Self { spec, extra })
+        Ok(Self { spec, extra, ..Self::default() })
     }
 
     pub fn to_cube(&self) -> Result<String> {
-        let Self { spec, extra } = self;
+        let Self { spec, extra, .. } = self;
         let index = spec.index.as_ref().ok_or_else(|| refusal("a default index. Spell it out"))?;
         let rows = index.iter().map(plain_column).collect::<Result<Json>>()?;
         let column = match spec.on.as_slice() {

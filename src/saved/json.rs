@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::reader::{Fields, Part};
-use super::{Json, Object, SavedSpec, value};
+use super::{Annotated, Json, Object, SavedSpec, value};
 use crate::expr::Expr;
 use crate::spec::{
     Agg, Choice, ExtraNames, Fill, Listed, Named, Names, PivotSpec, Rule, Setting, Sort, Top,
@@ -31,20 +31,33 @@ impl SavedSpec {
             self.extra.clone().into_iter().partition(|(key, _)| is_ours(key));
         let sheltered = (!sheltered.is_empty()).then_some(sheltered.into());
         let ours = options.into_iter().chain([(SHELTER, sheltered)]);
-        Ok(ours.filter_map(|(key, json)| Some((key.to_owned(), json?))).chain(plain).collect())
+        let restored = |(key, json): (&str, Option<Json>)| {
+            let json = self.annotated.restore(key, json.unwrap_or_default());
+            (!json.is_null()).then(|| (key.to_owned(), json))
+        };
+        Ok(ours.filter_map(restored).chain(plain).collect())
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
         let mut fields = Part::parse(text, "spec")?.fields()?;
         check_version(&mut fields)?;
+        let loaded = fields.rest.clone();
         let spec = read_options(&mut fields)?;
+        let (mut annotated, unknown) = (Annotated::default(), fields.unknown.take());
+        if !unknown.is_empty() {
+            for (option, ours) in write_options(&spec)? {
+                if let Some(loaded) = loaded.get(option) {
+                    annotated.keep(option, loaded, ours.unwrap_or_default(), &unknown);
+                }
+            }
+        }
         let sheltered = fields.optional(SHELTER, |part| Ok(part.json))?;
         let mut extra = fields.rest;
         match sheltered {
             Some(Json::Object(sheltered)) => extra.extend(sheltered),
             other => extra.extend(other.map(|json| (SHELTER.to_owned(), json))),
         }
-        Ok(Self { spec, extra })
+        Ok(Self { spec, extra, annotated })
     }
 }
 
@@ -146,7 +159,7 @@ fn write_named(named: &Named) -> Json {
 }
 
 fn read_named(part: Part) -> Result<Named> {
-    part.closed(|fields| {
+    part.object(|fields| {
         let name = fields.required("name")?.text()?;
         Ok(Named { name, expr: read_sql(fields.required("sql")?)? })
     })
@@ -158,7 +171,7 @@ fn read_sql(part: Part) -> Result<Expr> {
 }
 
 fn read_top(part: Part) -> Result<Top> {
-    part.closed(|fields| {
+    part.object(|fields| {
         Top::new(fields.required("n")?.number()?, fields.optional("by", read_sql)?)
     })
 }
@@ -175,7 +188,7 @@ fn write_listed(listed: &Listed) -> Json {
 }
 
 fn read_listed(part: Part) -> Result<Listed> {
-    part.closed(|fields| {
+    part.object(|fields| {
         let label = fields.optional("label", Part::text)?;
         Ok(match fields.optional("sql", read_sql)? {
             Some(predicate) => Listed {
@@ -214,10 +227,10 @@ fn read_choice<C: Choice>(part: Part) -> Result<C> {
 }
 
 fn read_extra_names(part: Part) -> Result<ExtraNames> {
-    part.closed(|fields| {
+    part.object(|fields| {
         let mut extra = ExtraNames::default();
-        for default in fields.rest.keys().cloned().collect::<Vec<_>>() {
-            extra.rename(&default, fields.required(&default)?.text()?)?;
+        for default in ["other", "Total", "level"] {
+            fields.optional(default, |name| extra.rename(default, name.text()?))?;
         }
         Ok(extra)
     })

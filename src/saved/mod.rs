@@ -3,11 +3,13 @@
 //! Both are described in `docs/specs.md`. A document that one release wrote must open in every
 //! later one, so nothing here may change its spelling.
 
+mod annotated;
 mod cube;
 mod json;
 mod reader;
 mod value;
 
+pub use self::annotated::Annotated;
 use crate::spec::PivotSpec;
 
 pub type Json = serde_json::Value;
@@ -18,4 +20,5 @@ pub type Object = serde_json::Map<String, Json>;
 pub struct SavedSpec {
     pub spec: PivotSpec,
     pub extra: Object,
+    pub annotated: Annotated,
 }

@@ -1,27 +1,36 @@
 //! Takes a JSON document apart, and says where it is not as expected.
 
+use std::cell::RefCell;
 use std::fmt::Display;
+use std::rc::Rc;
+
+use foldhash::HashSet;
 
 use super::{Json, Object};
 use crate::{Error, Result};
+
+/// The entries of a document that hold unknown keys, at any depth: `on[0]`, `top`.
+pub type Unknown = Rc<RefCell<HashSet<String>>>;
 
 /// One part of a document, and the path to it.
 pub struct Part {
     pub json: Json,
     path: String,
+    unknown: Unknown,
 }
 
 /// An object whose keys are taken one by one.
 pub struct Fields {
     pub rest: Object,
     path: String,
+    pub unknown: Unknown,
 }
 
 impl Part {
     /// `root` starts each path. serde_json refuses nesting past 128 levels.
     pub fn parse(text: &str, root: &str) -> Result<Self> {
         match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-            Ok(json) => Ok(Self { json, path: root.to_owned() }),
+            Ok(json) => Ok(Self { json, path: root.to_owned(), unknown: Unknown::default() }),
             Err(error) if error.to_string().starts_with("recursion limit") => Err(Error::Spec(
                 format!("the {root} is nested too deeply. Keep it under 128 levels ({error})"),
             )),
@@ -63,25 +72,25 @@ impl Part {
 
     pub fn list<T>(self, mut read: impl FnMut(Self) -> Result<T>) -> Result<Vec<T>> {
         let Json::Array(items) = self.json else { return Err(self.expected("a list")) };
-        let item = |(at, json)| read(Self { json, path: format!("{}[{at}]", self.path) });
+        let item = |(at, json)| {
+            read(Self { json, path: format!("{}[{at}]", self.path), unknown: self.unknown.clone() })
+        };
         items.into_iter().enumerate().map(item).collect()
     }
 
     pub fn fields(self) -> Result<Fields> {
         let Json::Object(rest) = self.json else { return Err(self.expected("an object")) };
-        Ok(Fields { rest, path: self.path })
+        Ok(Fields { rest, path: self.path, unknown: self.unknown })
     }
 
-    /// Reads an object that may have no keys but those that `read` takes.
-    pub fn closed<T>(self, read: impl FnOnce(&mut Fields) -> Result<T>) -> Result<T> {
+    /// Reads an object, and notes it if `read` leaves keys over.
+    pub fn object<T>(self, read: impl FnOnce(&mut Fields) -> Result<T>) -> Result<T> {
         let mut fields = self.fields()?;
         let result = read(&mut fields)?;
-        match fields.rest.keys().next() {
-            Some(key) => Err(fields.error(format_args!(
-                "the key \"{key}\" is not known here. Keys of your own go at the top level"
-            ))),
-            None => Ok(result),
+        if !fields.rest.is_empty() {
+            fields.unknown.borrow_mut().extend(fields.path.split('.').nth(1).map(str::to_owned));
         }
+        Ok(result)
     }
 }
 
@@ -92,7 +101,11 @@ impl Fields {
 
     pub fn required(&mut self, key: &str) -> Result<Part> {
         match self.rest.shift_remove(key) {
-            Some(json) => Ok(Part { json, path: format!("{}.{key}", self.path) }),
+            Some(json) => Ok(Part {
+                json,
+                path: format!("{}.{key}", self.path),
+                unknown: self.unknown.clone(),
+            }),
             None => Err(self.error(format_args!("the key \"{key}\" is missing"))),
         }
     }

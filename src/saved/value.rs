@@ -57,7 +57,7 @@ pub fn read(part: Part) -> Result<Value> {
         Json::Null => Ok(Value::Null),
         Json::Bool(flag) => Ok(Value::Boolean(*flag)),
         Json::String(_) => part.text().map(Value::Text),
-        Json::Object(_) => part.closed(|fields| {
+        Json::Object(_) => part.object(|fields| {
             let value = read_typed(fields)?;
             value.to_array().map(|_| value).map_err(|error| fields.error(error))
         }),

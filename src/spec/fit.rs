@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 
-use super::{Agg, Listed, PivotSpec, Rule, Unlisted};
+use super::{Agg, Columns, Listed, PivotSpec, Rule, Unlisted};
 use crate::expr::Binder;
 use crate::label::shortest;
 use crate::value::Value;
@@ -40,7 +40,13 @@ impl PivotSpec {
         if let Some(keys) = keys {
             (spec.on_columns, spec.top) = (Some(listed(keys)?), None);
         }
-        spec.bind_within(input, limits)?;
+        // Keys that the caller listed take their columns' types, so that 2005.0 is named `2005`.
+        if let Columns::Listed(listing) = spec.bind_within(input, limits)?.columns {
+            let entries = spec.on_columns.iter_mut().flatten();
+            for (row, entry) in entries.filter(|e| matches!(e.rule, Rule::Key(_))).enumerate() {
+                entry.rule = key_at(&listing.keys, row)?;
+            }
+        }
         Ok(spec)
     }
 }
@@ -54,11 +60,11 @@ fn listed(keys: &[ArrayRef]) -> Result<Vec<Listed>> {
                 .into(),
         ));
     }
-    let entry = |row| {
-        let values = keys.iter().map(|column| as_written(column, row));
-        Ok(Listed { label: None, rule: Rule::Key(values.collect::<Result<_>>()?) })
-    };
-    (0..count).map(entry).collect()
+    (0..count).map(|row| Ok(Listed { label: None, rule: key_at(keys, row)? })).collect()
+}
+
+fn key_at(keys: &[ArrayRef], row: usize) -> Result<Rule> {
+    keys.iter().map(|column| as_written(column, row)).collect::<Result<_>>().map(Rule::Key)
 }
 
 /// A narrow float is listed as it prints, so that its label needs no schema.

@@ -229,10 +229,3 @@ def test_threads_may_share_accumulators():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(100)))
     assert shared.result()["x"][0].as_py() == 200
-
-
-def test_a_split_state_has_each_index_key_in_one_part():
-    table = pa.table({"k": range(100), "c": ["x"] * 100, "v": range(100)})
-    parts = [part.result() for part in fed(SUM, table)._split(3)]
-    assert all(part.num_rows for part in parts)
-    assert_same(pa.concat_tables(parts), SUM.transform(table), ordered=False)

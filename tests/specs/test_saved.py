@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import pickle
 import random
 from decimal import Decimal
 from pathlib import Path
@@ -174,7 +175,6 @@ def version_1(**keys):
         (version_1(index=["a", 1]), r"spec.index\[1\]: expected a string"),
         (version_1(on=[{"name": "x", "sql": "1 +"}]), r"spec.on\[0\].sql: "),
         (version_1(on=[{"name": "x", "sql": "(" * 100_000}]), r"spec.on\[0\].sql: "),
-        (version_1(on=[{"name": "x", "sql": "1", "as": 1}]), '"as" is not known here'),
         (version_1(on=["c"], top={"n": 0}), "1 key or more"),
         (version_1(agg=[], measures=[]), "not both"),
         (version_1(sort="up"), "spec.sort: expected one of"),
@@ -191,3 +191,18 @@ def version_1(**keys):
 def test_a_bad_document_says_where_it_is_wrong(text, message):
     with pytest.raises(pv.SpecError, match=message):
         pv.Spec.from_json(text)
+
+
+def test_unknown_keys_further_in_stay_with_their_entries():
+    options = {
+        "on": [{"name": "x", "sql": "a + 1", "width": 9}],
+        "on_columns": [{"key": [1]}, {"key": [{"type": "float", "value": "2.5", "unit": "m"}]}],
+        "fill": {"type": "decimal", "digits": "0", "scale": 0, "note": ["none"]},
+        "extra_names": {"Subtotal": "Part"},
+    }
+    spec = pickle.loads(pickle.dumps(pv.Spec.from_json(version_1(**options))))
+    assert json.loads(spec.to_json()) == {"version": 1, **options}
+    changed = json.loads(spec.replace(on_columns=[2.5, 3], fill=None).to_json())
+    assert changed["on"] == options["on"]
+    assert changed["on_columns"] == [options["on_columns"][1], {"key": [3]}]
+    assert "fill" not in changed

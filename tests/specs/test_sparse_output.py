@@ -72,3 +72,11 @@ def test_without_scipy_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.sparse", None)
     with pytest.raises(ImportError, match=r"pivotry\[sparse\]"):
         pv.pivot(pa.table(DATA), "c", index="k", output="sparse")
+
+
+def test_only_an_accumulators_dense_result_meets_the_default_column_limit():
+    accumulator = pv.Accumulator(pv.Spec("c", agg="len"))
+    accumulator.update(pa.table({"c": range(100_001)}))
+    assert accumulator.result("sparse").matrix.shape == (1, 100_001)
+    with pytest.raises(pv.LimitError, match="100001 columns"):
+        accumulator.result()

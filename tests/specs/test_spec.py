@@ -232,3 +232,18 @@ def test_schema_is_that_of_the_result_for_every_aggregate_and_type(values):
 
 def test_a_dynamic_spec_has_no_schema():
     assert pv.Spec("page", agg="len").schema(pa.table(TRAIN).schema) is None
+
+
+@pytest.mark.parametrize(
+    ("column", "key", "name"),
+    [
+        (pa.array([2005]), 2005.0, "2005"),
+        (pa.array([1.0]), 1, "1.0"),
+        (pa.array([1]).cast(pa.decimal128(21, 2)), 1, "1.00"),
+        (pa.array([0], pa.timestamp("s")), "1970-01-01", "1970-01-01 00:00:00"),
+    ],
+)
+def test_a_fitted_spec_names_listed_keys_as_its_result_does(column, key, name):
+    table = pa.table({"c": column})
+    fitted = pv.Spec("c", on_columns=[pv.expr("true AS every"), key], agg="len").fit(table)
+    assert fitted.column_names == fitted.transform(table).column_names == ["every", name]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import pyarrow as pa
 
 from pivotry import _native
 from pivotry._errors import SpecError
-from pivotry._frames import Output, check_output, column_name, wrap
+from pivotry._frames import Frame, Output, check_output, column_name, is_dask
+from pivotry._run import on_dask, wrap_any
 from pivotry._unpivot.layout import Columns, Layout, lay_out
 
 if TYPE_CHECKING:
@@ -96,7 +98,7 @@ def unpivot(
     """Turn columns into rows: the index columns, a column of names and a column of values.
 
     Args:
-        data: A pyarrow, pandas or polars table, or a stream of Arrow batches.
+        data: A pyarrow, pandas, polars or Dask table, or a stream of Arrow batches.
         on: The columns to unpivot: a list, a compiled regex, or a dict from a label to a column
             (or to a list of columns, one for each `value_name`). By default, all but `index`.
         index: The columns to keep. By default, all but `on`.
@@ -127,7 +129,19 @@ def unpivot(
         raise SpecError(f"drop_nulls={drop_nulls!r} is not known. Choose from False, True, 'any'")
     if order not in ("columns", "rows"):
         raise SpecError(f"order={order!r} is not known. Choose from 'columns', 'rows'")
-    frame, layout = lay_out(wrap(data), on, index, variable_name, value_name, sep, pattern)
+    frame, layout = lay_out(wrap_any(data), on, index, variable_name, value_name, sep, pattern)
+    run = partial(_unpivot, layout, dtypes, drop_nulls, order)
+    return on_dask().unpivot(frame, run, output) if is_dask(data) else run(frame, output)
+
+
+def _unpivot(
+    layout: Layout,
+    dtypes: Mapping[Hashable, pa.DataType] | None,
+    drop_nulls: bool | Literal["any"],
+    order: Literal["columns", "rows"],
+    frame: Frame,
+    output: Output | None,
+) -> Any:
     kind = output or frame.kind
     types = _types(dtypes, layout, kind)
     result = _native.unpivot(

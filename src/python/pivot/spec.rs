@@ -22,7 +22,7 @@ pub struct Spec(pub SavedSpec);
 
 impl Spec {
     pub fn with(&self, spec: PivotSpec) -> Self {
-        Self(SavedSpec { spec, extra: self.0.extra.clone() })
+        Self(SavedSpec { spec, extra: self.0.extra.clone(), annotated: self.0.annotated.clone() })
     }
 }
 
@@ -121,6 +121,11 @@ impl Spec {
             plan.check_sparse()?;
             SparseParts::of(&run(plan, input.0, limits)?)
         })
+    }
+
+    /// The pivot that `fit` runs, or `None` if the keys are listed.
+    fn discovery(&self, schema: PySchema) -> Result<Option<Self>> {
+        Ok(self.0.spec.discovery(&schema.0)?.map(|cheap| Self::default().with(cheap)))
     }
 
     fn fit(&self, py: Python<'_>, input: PySource, limits: PyLimits) -> PyResult<Self> {

@@ -48,17 +48,30 @@ impl Accumulator {
         released(py, || self.0.copy(limits.0)).map(Self)
     }
 
-    fn split(&self, py: Python<'_>, parts: usize) -> PyResult<Vec<Self>> {
-        let parts = released(py, || self.0.split(parts))?;
+    fn split(&mut self, py: Python<'_>, parts: usize, whole: &Self) -> PyResult<Vec<Self>> {
+        let parts = released(py, || self.0.split(parts, &whole.0))?;
         Ok(parts.into_iter().map(Self).collect())
+    }
+
+    fn outline(&self, py: Python<'_>) -> PyResult<Self> {
+        released(py, || self.0.outline()).map(Self)
+    }
+
+    /// The result's index keys and columns of cells.
+    fn shape(&self, py: Python<'_>) -> PyResult<(usize, usize)> {
+        released(py, || Ok((self.0.pivot().index_keys(), self.0.width()?)))
     }
 
     fn rows(&self) -> u64 {
         self.0.pivot().rows()
     }
 
-    fn result(&self, py: Python<'_>) -> PyResult<Data> {
-        released(py, || self.0.pivot().result()).map(Data::from)
+    /// Only the column limit is taken from `limits`. It may be lower than the state's own.
+    fn result(&self, py: Python<'_>, limits: PyLimits) -> PyResult<Data> {
+        released(py, || {
+            limits.0.check_columns(self.0.width()?)?;
+            Ok(self.0.pivot().result()?.into())
+        })
     }
 
     fn sparse(&self, py: Python<'_>) -> PyResult<SparseParts> {
@@ -66,6 +79,12 @@ impl Accumulator {
             self.0.pivot().plan().check_sparse()?;
             SparseParts::of(self.0.pivot())
         })
+    }
+
+    /// `spec`, fitted to the keys that this state found. It ran what `Spec.discovery` gave.
+    fn fit(&self, spec: &Spec, schema: PySchema, limits: PyLimits) -> Result<Spec> {
+        let keys = self.0.pivot().keys()?;
+        Ok(spec.with(spec.0.spec.fitted(&schema.0, Some(&keys), &limits.0)?))
     }
 
     /// The spec with its defaults spelled out.

@@ -7,7 +7,7 @@ use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 use super::conform::{check_names, conform, has_same_state, holds, is_blank, mismatch, name_order};
 use super::replay::{self, Replay};
 use crate::pivot::Pivot;
-use crate::spec::PivotSpec;
+use crate::spec::{Columns, PivotSpec};
 use crate::table::Source;
 use crate::{Error, Limits, Result, Table};
 
@@ -132,10 +132,34 @@ impl State {
         Ok(Self { spec: self.spec.clone(), limits, pivot, replay: self.replay.clone() })
     }
 
-    pub fn split(&self, parts: usize) -> Result<Vec<Self>> {
-        let part =
-            |pivot| Self { spec: self.spec.clone(), limits: self.limits, pivot, replay: None };
-        Ok(self.pivot.split(parts)?.into_iter().map(part).collect())
+    /// The state in parts. A type that is still open becomes that of `whole`, which it is part of.
+    pub fn split(&mut self, parts: usize, whole: &Self) -> Result<Vec<Self>> {
+        if self.replay.is_some() {
+            self.retype(whole.schema())?;
+        }
+        Ok(self.pivot.split(parts)?.into_iter().map(|pivot| self.settled(pivot)).collect())
+    }
+
+    /// A state that gives the same columns. It has no rows, unless a type is still open.
+    pub fn outline(&self) -> Result<Self> {
+        match self.replay {
+            Some(_) => self.copy(self.limits),
+            None => Ok(self.settled(self.pivot.outline()?)),
+        }
+    }
+
+    fn settled(&self, pivot: Pivot) -> Self {
+        Self { spec: self.spec.clone(), limits: self.limits, pivot, replay: None }
+    }
+
+    /// How many columns of cells the result has.
+    pub fn width(&self) -> Result<usize> {
+        let plan = self.pivot.plan();
+        let own = match &plan.columns {
+            Columns::Listed(listing) => listing.order.len(),
+            _ => self.pivot.keys()?.first().map_or(0, |keys| keys.len()),
+        };
+        Ok((own + plan.with_extra_headings(Vec::new()).len()) * plan.measures.len())
     }
 
     pub fn pack(&self) -> Result<Packed<Vec<u8>>> {
