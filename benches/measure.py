@@ -6,6 +6,7 @@ import gc
 import multiprocessing
 import signal
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -66,11 +67,11 @@ def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> F
     gc.collect()
     pa.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")  # restarts the peak counter
-    before = _peak_mib()
+    before = peak_mib()
     signal.setitimer(signal.ITIMER_REAL, seconds)  # Unhandled, its signal ends the process.
     result, first = timed()
     signal.setitimer(signal.ITIMER_REAL, 0)
-    peak, times = _peak_mib() - before, [first]
+    peak, times = peak_mib() - before, [first]
     while sum(times) < (1.0 if len(times) < 3 else 0.2):
         del result
         result, again = timed()
@@ -87,5 +88,15 @@ def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> F
     }
 
 
-def _peak_mib() -> float:
+def peak_mib() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def best_of(calls: int, call: Callable[[], Any]) -> tuple[Any, float]:
+    """The last result, and the least time in ms."""
+    times = []
+    for _ in range(calls):
+        result, start = None, time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return result, min(times) * 1e3

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import Any
+from typing import Any, cast
 
 from pivotry import _native, _sparse
 from pivotry._frames import Frame, check_output, is_dask, wrap
@@ -22,7 +21,9 @@ def transform(
     spec, frame = narrow(spec, wrap_any(data))
     bar = Progress(progress, frame)
     if is_dask(data):
-        return on_dask().transform(spec, frame, limits, output)
+        from pivotry import _dask
+
+        return _dask.transform(spec, cast(_dask.DaskFrame, frame), limits, output)
     with bar:
         if output == "sparse":
             return _sparse.build(lambda: spec.sparse(frame.source(), limits), frame.deliver)
@@ -36,20 +37,20 @@ def fit(
     spec, frame = narrow(spec, wrap_any(data))
     bar = Progress(progress, frame)
     if is_dask(data):
-        return on_dask().fit(spec, frame, limits)
+        from pivotry import _dask
+
+        return _dask.fit(spec, cast(_dask.DaskFrame, frame), limits)
     with bar:
         return spec.fit(frame.source(), limits)
 
 
 def wrap_any(data: object) -> Frame:
     """As `wrap`, for a call that also runs on Dask. The frame of a Dask DataFrame has no rows."""
-    frame: Frame = on_dask().DaskFrame(data) if is_dask(data) else wrap(data)
-    return frame
+    if not is_dask(data):
+        return wrap(data)
+    from pivotry._dask import DaskFrame
 
-
-def on_dask() -> Any:
-    """Our Dask package, which imports Dask."""
-    return importlib.import_module("pivotry._dask")
+    return DaskFrame(data)
 
 
 def narrow(spec: _native.Spec, frame: Frame) -> tuple[_native.Spec, Frame]:

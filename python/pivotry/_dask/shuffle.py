@@ -54,6 +54,6 @@ def _pieces(payloads: list[bytes], source: int) -> pd.DataFrame:
         {
             "target": np.arange(len(payloads)),
             "source": np.full(len(payloads), source),
-            "payload": pd.array(payloads, pd.ArrowDtype(pa.large_binary())),
+            "payload": pd.arrays.ArrowExtensionArray(pa.array(payloads, pa.large_binary())),
         }
     )

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast, overload
 
 import pyarrow as pa
 
 from pivotry import _native
 from pivotry._errors import SpecError
 from pivotry._frames import Frame, Output, check_output, column_name, is_dask
-from pivotry._run import on_dask, wrap_any
+from pivotry._run import wrap_any
 from pivotry._unpivot.layout import Columns, Layout, lay_out
 
 if TYPE_CHECKING:
@@ -131,7 +131,11 @@ def unpivot(
         raise SpecError(f"order={order!r} is not known. Choose from 'columns', 'rows'")
     frame, layout = lay_out(wrap_any(data), on, index, variable_name, value_name, sep, pattern)
     run = partial(_unpivot, layout, dtypes, drop_nulls, order)
-    return on_dask().unpivot(frame, run, output) if is_dask(data) else run(frame, output)
+    if is_dask(data):
+        from pivotry import _dask
+
+        return _dask.unpivot(cast(_dask.DaskFrame, frame), run, output)
+    return run(frame, output)
 
 
 def _unpivot(
