@@ -10,8 +10,8 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
-use crate::Result;
 use crate::limits::Budget;
+use crate::{Result, prefetch};
 
 #[derive(Clone)]
 pub enum Texts {
@@ -42,6 +42,17 @@ impl Texts {
         })
     }
 
+    /// Asks for what [`Texts::get`] will read first.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        match self {
+            Self::Small(array) => prefetch::line(array.offsets().inner().inner(), 4 * row),
+            Self::Large(array) => prefetch::line(array.offsets().inner().inner(), 8 * row),
+            Self::Views(array) => prefetch::line(array.views().inner(), 16 * row),
+            Self::Dictionary(indices, _) => prefetch::line(indices.values().inner(), 8 * row),
+        }
+    }
+
     #[inline]
     pub fn get(&self, row: usize) -> Option<&[u8]> {
         match self {
@@ -66,12 +77,14 @@ pub fn copy<'a>(
         OffsetBuffer::<i64>::from_lengths(values.iter().map(|value| value.map_or(0, <[u8]>::len)));
     let len = offsets[values.len()] as usize;
     let _claim = budget.claim(len, || format!("the text of {} cells", values.len()))?;
-    // Values may lie far apart, and this loop has many more loads in flight than the copies would.
-    std::hint::black_box(
-        values.iter().flatten().filter_map(|value| value.first()).fold(0, |all, byte| all | byte),
-    );
     let mut bytes = Vec::with_capacity(len);
-    values.iter().flatten().for_each(|value| bytes.extend_from_slice(value));
+    for (at, value) in values.iter().enumerate() {
+        // Values may lie far apart.
+        if let Some(Some(later)) = values.get(at + 16) {
+            [0, later.len().saturating_sub(1)].into_iter().for_each(|at| prefetch::line(later, at));
+        }
+        bytes.extend_from_slice(value.unwrap_or_default());
+    }
     let nulls: NullBuffer = values.iter().map(Option::is_some).collect();
     let array = LargeBinaryArray::new(offsets, Buffer::from_vec(bytes), Some(nulls));
     Ok(match roomy_type {

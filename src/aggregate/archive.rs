@@ -93,12 +93,16 @@ impl Archive {
     }
 
     /// The value of each row, as a roomy array that is null where `rows` is.
-    pub fn get(&self, rows: &UInt64Array, budget: &Budget) -> Result<ArrayRef> {
+    pub fn get<'a>(&'a self, rows: &UInt64Array, budget: &Budget) -> Result<ArrayRef> {
         let places = rows.iter().map(|row| row.map(|row| self.find(row)));
         match self.roomy_type {
             DataType::LargeBinary | DataType::LargeUtf8 => {
+                let text = |(chunk, at): (&'a Chunk, usize)| {
+                    chunk.texts.as_ref().inspect(|texts| texts.prefetch(at)).zip(Some(at))
+                };
+                let places: Vec<_> = places.map(|place| place.and_then(text)).collect();
                 let values =
-                    places.map(|place| place.and_then(|(chunk, at)| chunk.texts.as_ref()?.get(at)));
+                    places.into_iter().map(|place| place.and_then(|(texts, at)| texts.get(at)));
                 texts::copy(values, &self.roomy_type, budget)
             }
             _ => {

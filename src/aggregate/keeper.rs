@@ -13,10 +13,10 @@ use arrow::datatypes::{FieldRef, UInt64Type};
 
 use super::fold::Place;
 use super::kept::{Chains, Head, Kept, Lists};
-use super::{Aggregates, Arguments, CellRef, Fault, Kernel, Rows, States};
+use super::{Aggregates, Arguments, CellRef, Fault, Kernel, Rows, States, distinct};
 use crate::arrays::cast;
 use crate::arrays::join;
-use crate::keys::{Grouper, Groups};
+use crate::keys::Groups;
 use crate::{Error, Result, parallel};
 
 /// Rows that wait before they become a run, and values that are finished at once.
@@ -65,7 +65,16 @@ impl Keeper {
     pub fn seal(&self, kept: &mut Kept, bytes: &mut [u8], place: Place) -> Result<()> {
         if kept.waiting() > 0 {
             let (columns, groups, cells) = kept.take_waiting()?;
-            let lists = Lists::select(&columns, self.prune(&columns, groups)?)?;
+            // Where pruning drops little, it is left to the end and only tried now and then.
+            let (rows, waits) =
+                (groups.rows.len(), self.keep == Keep::Distinct && kept.unpruned > 0);
+            let groups = if waits { groups } else { self.prune(&columns, groups)? };
+            kept.unpruned = if waits {
+                kept.unpruned - 1
+            } else {
+                8 * u8::from(4 * groups.rows.len() > 3 * rows)
+            };
+            let lists = Lists::select(&columns, groups)?;
             kept.add(bytes, place, &lists, cells.into_iter());
         }
         Ok(())
@@ -154,7 +163,7 @@ impl Keeper {
         joined: bool,
     ) -> Result<Lists> {
         let lists = Lists::gather(chains, cells, &self.no_rows)?;
-        if self.keep == Keep::All || !joined {
+        if self.keep == Keep::All || !(joined || self.keep == Keep::Distinct) {
             return Ok(lists);
         }
         Lists::select(&lists.columns, self.prune(&lists.columns, lists.groups())?)
@@ -163,7 +172,7 @@ impl Keeper {
     fn prune(&self, columns: &[ArrayRef], groups: Groups) -> Result<Groups> {
         Ok(match self.keep {
             Keep::All => groups,
-            Keep::Distinct => distinct(&columns[0], groups)?,
+            Keep::Distinct => distinct::first_rows(&columns[0], groups)?,
             Keep::Best { by, wanted } => {
                 let numbers = self
                     .row_numbers
@@ -185,25 +194,6 @@ impl Keeper {
             }
         })
     }
-}
-
-fn distinct(values: &ArrayRef, Groups { mut rows, mut starts }: Groups) -> Result<Groups> {
-    let mut grouper = Grouper::new(std::slice::from_ref(values.data_type()))?;
-    let codes = grouper.codes(std::slice::from_ref(values), values.len())?;
-    let mut last_group = vec![u32::MAX; grouper.count()];
-    let (mut kept, mut start) = (0, 0);
-    for (end, group) in starts[1..].iter_mut().zip(0..) {
-        for at in std::mem::replace(&mut start, *end as usize)..*end as usize {
-            let row = rows[at];
-            rows[kept] = row;
-            kept += usize::from(
-                std::mem::replace(&mut last_group[codes[row as usize] as usize], group) != group,
-            );
-        }
-        *end = kept as u32;
-    }
-    rows.truncate(kept);
-    Ok(Groups { rows, starts })
 }
 
 fn best(

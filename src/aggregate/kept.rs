@@ -146,6 +146,8 @@ pub struct Kept {
     pub bytes: usize,
     /// How many values there were when all were last in one run.
     pub compacted: usize,
+    /// How many more runs go in with their repeats.
+    pub unpruned: u8,
 }
 
 impl Kept {

@@ -5,6 +5,7 @@
 //! to a row number and leave the value in an [`Archive`].
 
 mod archive;
+mod distinct;
 mod extremes;
 mod fold;
 mod function;

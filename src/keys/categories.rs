@@ -55,7 +55,7 @@ impl Categories {
         let nulls = values.logical_nulls().filter(|nulls| nulls.null_count() > 0);
         let present =
             if nulls.is_some() { filter(values, &is_not_null(values)?)? } else { values.clone() };
-        let codes = self.table.codes(&[self.codec.encode_values(&present)?], 0..present.len());
+        let codes = self.table.codes(&[self.codec.encode_values(&present)?], 0..present.len())?;
         let spread = |nulls: &NullBuffer| {
             let mut spread = vec![0; nulls.len()];
             nulls.valid_indices().zip(&codes).for_each(|(row, &code)| spread[row] = code);

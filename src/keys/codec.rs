@@ -77,7 +77,8 @@ impl Codec {
         Ok(Self { value_type, form })
     }
 
-    pub(super) fn is_word(&self) -> bool {
+    /// Whether its plain keys are integers.
+    pub fn is_word(&self) -> bool {
         matches!(self.form, Form::Word(_) | Form::Category(_))
     }
 

@@ -89,8 +89,8 @@ impl Store for Vec<u64> {
 pub struct Coder<S> {
     pub store: S,
     slots: Vec<u32>,
-    null: Option<u32>,
-    pub lookups: usize,
+    pub null: Option<u32>,
+    lookups: usize,
     /// Numbers that span less than the table need no hash: they are their own slots.
     is_direct: bool,
     /// The least and greatest of the first so many keys.

@@ -26,7 +26,7 @@ pub use pairs::Pairs;
 pub use plain::take_plain;
 pub use table::KeyTable;
 
-use crate::{Result, interrupt};
+use crate::Result;
 
 /// Rows that a kernel takes at once, so that its codes stay in the fastest cache.
 pub const BLOCK: usize = 1024;
@@ -54,12 +54,7 @@ impl Grouper {
         let plain = (self.codecs.iter_mut().zip(columns))
             .map(|(codec, column)| codec.learn_and_encode(column))
             .collect::<Result<Vec<_>>>()?;
-        let mut codes = vec![0; rows];
-        for (codes, start) in codes.chunks_mut(64 * BLOCK).zip((0..).step_by(64 * BLOCK)) {
-            interrupt::check()?;
-            self.table.encode(&plain, start, codes);
-        }
-        Ok(codes)
+        self.table.codes(&plain, 0..rows)
     }
 
     pub fn count(&self) -> usize {

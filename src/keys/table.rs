@@ -8,11 +8,11 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::take;
 
 use super::bytes::{ByteHead, ByteKey, ByteStore, Window};
-use super::coder::Coder;
+use super::coder::{Coder, Store};
 use super::memo::Memo;
 use super::plain::{Visitor, visit};
 use super::{BLOCK, Codec, Pairs};
-use crate::{Result, parallel};
+use crate::{Result, interrupt, parallel};
 
 /// Numbers keys from 0 in first-seen order. With no columns there is one key, from the start.
 #[derive(Clone)]
@@ -61,19 +61,24 @@ impl KeyTable {
         });
     }
 
-    pub fn codes(&mut self, columns: &[ArrayRef], rows: Range<usize>) -> Vec<u32> {
+    pub fn codes(&mut self, columns: &[ArrayRef], rows: Range<usize>) -> Result<Vec<u32>> {
         let mut codes = vec![0; rows.len()];
-        self.encode(columns, rows.start, &mut codes);
-        codes
+        self.encode(columns, rows.start, &mut codes).map(|()| codes)
     }
 
     /// Writes the codes of the rows from `start` on.
-    pub fn encode(&mut self, columns: &[ArrayRef], start: usize, codes: &mut [u32]) {
-        let Some((first, others)) = self.columns.split_first_mut() else { return codes.fill(0) };
+    pub fn encode(&mut self, columns: &[ArrayRef], start: usize, codes: &mut [u32]) -> Result<()> {
+        let Some((first, others)) = self.columns.split_first_mut() else {
+            codes.fill(0);
+            return Ok(());
+        };
         let mut scratch = vec![0; if others.is_empty() { 0 } else { 2 * codes.len().min(BLOCK) }];
         for (rows, codes) in
             parallel::ranges(start..start + codes.len(), BLOCK).zip(codes.chunks_mut(BLOCK))
         {
+            if (rows.start - start + BLOCK).is_multiple_of(64 * BLOCK) {
+                interrupt::check()?;
+            }
             first.encode(&columns[0], rows.clone(), codes);
             let mut count = first.count();
             for ((column, join), array) in others.iter_mut().zip(&mut self.joins).zip(&columns[1..])
@@ -85,6 +90,7 @@ impl KeyTable {
                 count = join.count();
             }
         }
+        Ok(())
     }
 
     /// The key of each code, as a plain array for each column.
@@ -165,9 +171,13 @@ impl Visitor for Encode<'_> {
             unreachable!("a codec has one plain form")
         };
         let head = move |row| ByteHead::read(window(row));
-        if self.nulls.is_none() && head(0).is_some() && memo.fit(coder.count(), coder.lookups) {
-            coder.make_room(self.codes.len());
-            return memo.encode(window, |row| coder.code_of(key(row)), self.codes);
+        let (heads, rows) = (coder.store.heads(), self.codes.len());
+        if self.nulls.is_none() && head(0).is_some() && memo.fit(heads, coder.null, rows) {
+            coder.make_room(rows);
+            let find = |rows: Range<usize>, codes: &mut [u32]| {
+                rows.zip(codes).for_each(|(row, code)| *code = coder.code_of(key(row)))
+            };
+            return memo.encode(window, find, self.codes);
         }
         coder.encode(key, head, self.nulls, self.codes);
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use arrow::util::bit_iterator::BitIndexIterator;
+
 use super::grid::Grid;
 use super::morsel::Morsel;
 use crate::aggregate::{Fault, Rows};
@@ -50,9 +52,18 @@ impl Feeder {
                 }
             }
             for (slot, passed) in &morsel.tests {
-                self.picks.clear();
-                let passed = passed.slice(block.start, block.len());
-                self.picks.extend(passed.set_indices_u32().map(|at| block.start as u32 + at));
+                let passed = BitIndexIterator::new(
+                    passed.values(),
+                    passed.offset() + block.start,
+                    block.len(),
+                );
+                self.picks.resize(block.len(), 0);
+                let (picks, mut kept) = (self.picks.as_mut_slice(), 0);
+                for at in passed {
+                    picks[kept] = (block.start + at) as u32;
+                    kept += 1;
+                }
+                self.picks.truncate(kept);
                 self.slots.clear();
                 self.slots.resize(self.picks.len(), *slot);
                 self.feed_picks(grid, morsel, rows, block.start)?;

@@ -7,6 +7,7 @@
 mod archives;
 mod assemble;
 mod choose;
+mod classes;
 mod draft;
 mod feeder;
 mod grid;

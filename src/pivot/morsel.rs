@@ -36,6 +36,19 @@ pub struct Morsel {
 impl Morsel {
     /// Reads a window, adding its pivot keys to `on`.
     pub fn read(program: &Program, window: &Window, on: &mut KeyTable) -> Result<Self> {
+        let slots = program.listed_slots();
+        let codes = match slots {
+            Some(ListedSlots { keys: 0, .. }) => Vec::new(),
+            _ => on.codes(&window.keys(program, program.on())?, 0..window.rows)?,
+        };
+        let mut morsel = Self::with_codes(program, window, codes)?;
+        let Some((listing, slots)) = program.listing().zip(slots) else { return Ok(morsel) };
+        morsel.listed = (on.count() > slots.keys as usize).then_some(slots.keys);
+        morsel.match_listing(program, window, listing, slots)
+    }
+
+    /// Reads a window whose rows feed the slots `codes`, and no others.
+    pub fn with_codes(program: &Program, window: &Window, codes: Vec<u32>) -> Result<Self> {
         let operand = |operand: &Operand| match operand {
             Operand::Values(expr, shape) => window.column(expr, |array| shape.apply(array)),
             Operand::Rank(key) => window.key(program, *key),
@@ -45,26 +58,29 @@ impl Morsel {
             }
         };
         let operands: Vec<_> = program.operands.iter().map(operand).collect::<Result<_>>()?;
-        let slots = program.listed_slots();
-        let codes = match slots {
-            Some(ListedSlots { keys: 0, .. }) => Vec::new(),
-            _ => on.codes(&window.keys(program, program.on())?, 0..window.rows),
-        };
-        let morsel = Self {
+        Ok(Self {
             rows: window.rows,
             first_row: window.first_row,
             origins: None,
             index: window.keys(program, program.index())?,
             codes,
-            listed: slots.map(|slots| slots.keys).filter(|&keys| on.count() > keys as usize),
+            listed: None,
             tests: Vec::new(),
             arguments: arguments(program, &operands),
             operands,
-        };
-        match program.listing().zip(slots) {
-            Some((listing, slots)) => morsel.match_listing(program, window, listing, slots),
-            None => Ok(morsel),
-        }
+        })
+    }
+
+    /// The slot that a row feeds by its key, and then by each test.
+    pub fn slots_of(&self, row: usize) -> impl Iterator<Item = Option<u32>> {
+        let by_key = self
+            .codes
+            .get(row)
+            .copied()
+            .filter(|&code| self.listed.is_none_or(|listed| code < listed));
+        [by_key]
+            .into_iter()
+            .chain(self.tests.iter().map(move |(slot, passed)| passed.value(row).then_some(*slot)))
     }
 
     fn match_listing(
@@ -150,7 +166,7 @@ fn arguments(program: &Program, operands: &[ArrayRef]) -> Vec<Arguments> {
 
 fn unlisted(program: &Program, window: &Window, row: usize) -> Result<Error> {
     let mut key = program.key_table(program.on());
-    key.codes(&window.keys(program, program.on())?, row..row + 1);
+    key.codes(&window.keys(program, program.on())?, row..row + 1)?;
     let row = match program.show(program.on(), &key.keys()?, 0)? {
         key if key.is_empty() => format!("row {} of the input", window.first_row + row as u64),
         key => format!("a row with {key}"),

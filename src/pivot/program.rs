@@ -3,16 +3,18 @@
 //! A *slot* is a column of the grid of cells. Discovered keys take slots in first-seen order. A
 //! listing has its keys, then its predicates, then `other`, then a slot for all the rows that count.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
 
 use crate::aggregate::{Aggregates, Kernel, Need, Shape};
 use crate::expr::{Aggregate, Bound};
 use crate::keys::{Categories, Codec, KeyTable};
 use crate::spec::{Columns, Listing, Normalize, Plan, Unlisted};
+use crate::types::decoded_type;
 use crate::{Error, Result, label};
 
 #[derive(Clone)]
@@ -21,6 +23,8 @@ pub struct Program {
     /// The index, then `on`, then the dictionary arguments whose entries or order a result needs.
     pub keys: Vec<Bound>,
     pub codecs: Vec<Codec>,
+    /// The last of `keys`: the columns that decide a row's [class](super::classes), if those apply.
+    pub tested: Range<usize>,
     /// What the kernels read, each once.
     pub operands: Vec<Operand>,
     pub calls: Vec<Call>,
@@ -77,12 +81,15 @@ impl Program {
         }
         let (keys, operands) =
             ([plan.index.as_slice(), &plan.on, &dictionaries.items].concat(), operands.items);
+        let tested = tested_columns(&plan);
+        let (tested, keys) = (keys.len()..keys.len() + tested.len(), [keys, tested].concat());
         let codecs =
             keys.iter().map(|key| Codec::new(key.field.data_type())).collect::<Result<_>>()?;
         Ok(Self {
             plan,
             keys,
             codecs,
+            tested,
             operands,
             calls,
             aggregates: Arc::new(Aggregates::new(kernels)),
@@ -113,7 +120,7 @@ impl Program {
         let plain = (self.codecs[on].iter_mut().zip(&listed))
             .map(|(codec, keys)| codec.learn_and_encode(keys))
             .collect::<Result<Vec<_>>>()?;
-        table.codes(&plain, 0..plain.first().map_or(0, |keys| keys.len()));
+        table.codes(&plain, 0..plain.first().map_or(0, |keys| keys.len()))?;
         Ok(table)
     }
 
@@ -199,6 +206,22 @@ pub struct ListedSlots {
     pub other: Option<u32>,
     pub total: Option<u32>,
     pub count: u32,
+}
+
+/// The columns that a listing's keys and predicates read. None where rows cannot be aggregated by
+/// class: states must merge in any order, and float keys would make one of the two zeros.
+fn tested_columns(plan: &Plan) -> Vec<Bound> {
+    let Columns::Listed(listing) = &plan.columns else { return Vec::new() };
+    let read: BTreeSet<_> =
+        plan.on.iter().chain(&listing.predicates).flat_map(Bound::columns).collect();
+    let columns: Vec<_> =
+        read.into_iter().map(|at| Bound::column(at, plan.input.fields()[at].clone())).collect();
+    let is_exact = |data_type: &DataType| !data_type.is_floating() && !data_type.is_nested();
+    let applies = listing.predicates.len() > 1
+        && listing.unlisted != Unlisted::Drop
+        && plan.calls.iter().all(|call| call.function.rolls_up())
+        && columns.iter().all(|column| is_exact(decoded_type(column.field.data_type())));
+    if applies { columns } else { Vec::new() }
 }
 
 /// A list with nothing twice.

@@ -46,6 +46,9 @@ pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
         } else if !pays(keys, slots, codes.len(), rows / MIN_TASKS) {
             // Two rounds halve the copy, which keeps the peak below the input's size.
             round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(2));
+            // Each task numbers the pivot keys anew.
+            tasks =
+                (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
         } else {
             // Each task's shard has to be merged, so large shards call for few tasks.
             tasks =
@@ -79,7 +82,7 @@ fn sample(
 ) -> Result<(KeyTable, Vec<u32>)> {
     let window = input.window(rows, IN_PLACE.end..IN_PLACE.end);
     let mut table = program.key_table(keys.clone());
-    let codes = table.codes(&window.keys(program, keys)?, 0..window.rows);
+    let codes = table.codes(&window.keys(program, keys)?, 0..window.rows)?;
     Ok((table, codes))
 }
 

@@ -53,7 +53,11 @@ impl Donor {
     }
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
+    pub fn whole(morsel: &'a Morsel) -> Self {
+        Self::Rows { morsel, rows: 0..morsel.rows, slots: None }
+    }
+
     fn rows(&self) -> Range<usize> {
         let (Self::Rows { rows, .. } | Self::Cells { rows, .. }) = self;
         rows.clone()
@@ -93,7 +97,8 @@ impl Shard {
         if touches_most {
             self.grid.states.prefetch(0, self.grid.cells());
         }
-        self.feed(parts, &rows, incoming, program, on)?;
+        self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
+        self.feed(parts, &rows, program, on)?;
         self.seal()
     }
 
@@ -109,11 +114,11 @@ impl Shard {
             (rows, rest) = rest.split_at_mut(end - start);
             match part {
                 Part::Rows { morsel, .. } => {
-                    self.keys.encode(&morsel.index, start, rows);
+                    self.keys.encode(&morsel.index, start, rows)?;
                     self.note_first_rows(rows, |at| morsel.row_number(start + at));
                 }
                 Part::Cells { donor, .. } => {
-                    self.keys.encode(&donor.keys, start, rows);
+                    self.keys.encode(&donor.keys, start, rows)?;
                     self.note_first_rows(rows, |at| donor.first_rows[start + at]);
                 }
             }
@@ -131,16 +136,14 @@ impl Shard {
         );
     }
 
-    /// Feeds `parts` to the `rows` that were found for them, as the first of `incoming` cells.
+    /// Feeds `parts` to the `rows` that were found for them, and that the grid has reserved.
     pub fn feed(
         &mut self,
         parts: &[Part],
         mut rows: &[u32],
-        incoming: usize,
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
-        self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         let mut feeder = Feeder::default();
         for part in parts {
             interrupt::check()?;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, Int32Array};
 use arrow::compute::{filter, is_not_null};
-use arrow::datatypes::{DataType, Float64Type, Schema};
+use arrow::datatypes::{DataType, Float64Type, Int32Type, Schema};
 
 use super::Pivot;
 use super::choose::Chosen;
@@ -13,8 +13,7 @@ use super::reader::{Cells, Reader};
 use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::CellRef;
-use crate::arrays::cast;
-use crate::arrays::join;
+use crate::arrays::{cast, copy_ranges};
 use crate::spec::Measure;
 use crate::{Error, Result, Table, parallel};
 
@@ -29,9 +28,9 @@ pub struct Sparse {
 
 /// The entries of some rows.
 struct Entries {
-    counts: Vec<u32>,
-    columns: Vec<i32>,
-    values: ArrayRef,
+    starts: Vec<usize>,
+    /// Their columns, and their values.
+    arrays: [ArrayData; 2],
 }
 
 impl Pivot {
@@ -51,29 +50,50 @@ impl Pivot {
         let _claim = self
             .store
             .budget
-            .claim(12 * cells, || format!("a sparse result of up to {cells} cells"))?;
-        let task_rows = ((1 << 15) * view.rows.len() / cells.max(1)).max(1);
-        let tasks = view.rows.chunks(task_rows).chain(view.rows.is_empty().then_some(&[][..]));
-        let parts = parallel::map(tasks, cells, |rows| {
-            view.entries(&reader, rows, measure, shares.as_ref())
-        })?;
-        let ends = parts.iter().flat_map(|part| &part.counts).scan(0, |end, &count| {
-            *end += i64::from(count);
-            Some(*end)
+            .claim(28 * cells, || format!("a sparse result of up to {cells} cells"))?;
+        // Entries are made shard by shard, in cache, and only then put in the order of their rows.
+        let task_rows = ((1 << 15) * view.rows.len() / cells.max(1)).max(1).next_power_of_two();
+        let counts =
+            || reader.shards.iter().map(|shard| shard.keys.count()).take(self.store.shards.len());
+        let tasks = counts().zip(0..).flat_map(|(count, shard)| {
+            parallel::ranges(0..count.max(1), task_rows).map(move |rows| (shard, rows, count))
         });
+        let parts = parallel::map(tasks, cells, |(shard, rows, count)| {
+            let rows: Vec<_> = rows.take(count).map(|row| (shard, row as u32)).collect();
+            view.entries(&reader, &rows, measure, shares.as_ref())
+        })?;
+        let first_parts: Vec<usize> =
+            running_totals(counts().map(|count| count.max(1).div_ceil(task_rows))).collect();
+        let span = |&(shard, row): &RowRef| {
+            let (part, row) =
+                (first_parts[shard as usize] + row as usize / task_rows, row as usize % task_rows);
+            (part, parts[part].starts[row]..parts[part].starts[row + 1])
+        };
+        let spans: Vec<_> = view.rows.iter().map(span).collect();
+        let row_starts: Vec<_> = running_totals(spans.iter().map(|span| span.1.len()))
+            .map(|start| start as i64)
+            .collect();
+        let gathered = parallel::map(0..2, cells, |array| {
+            let sources = parts.iter().map(|part| &part.arrays[array]).collect();
+            copy_ranges(sources, spans.iter().cloned(), row_starts[spans.len()] as usize)
+        })?;
         Ok(Sparse {
             rows: view
                 .to_table(Arc::new(Schema::new(plan.leading_fields())), std::iter::empty())?,
             columns,
-            row_starts: [0].into_iter().chain(ends).collect(),
-            column_indices: parts
-                .iter()
-                .map(|part| part.columns.as_slice())
-                .collect::<Vec<_>>()
-                .concat(),
-            values: join(parts.into_iter().map(|part| part.values).collect())?,
+            row_starts,
+            column_indices: gathered[0].as_primitive::<Int32Type>().values().to_vec(),
+            values: gathered[1].clone(),
         })
     }
+}
+
+/// Zero, and then the total up to and with each count.
+fn running_totals(counts: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+    [0].into_iter().chain(counts).scan(0, |total, count| {
+        *total += count;
+        Some(*total)
+    })
 }
 
 impl View<'_> {
@@ -109,10 +129,10 @@ impl View<'_> {
         }
         let mut counts = vec![0; rows.len()];
         entries.iter().for_each(|entry| counts[entry.0 as usize] += 1);
+        let columns = Int32Array::from_iter_values(entries.iter().map(|entry| entry.1 as i32));
         Ok(Entries {
-            counts,
-            columns: entries.iter().map(|entry| entry.1 as i32).collect(),
-            values,
+            starts: running_totals(counts.into_iter()).collect(),
+            arrays: [columns.to_data(), values.to_data()],
         })
     }
 }

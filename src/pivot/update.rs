@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use arrow::array::RecordBatch;
 
-use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
 use super::schedule::{IN_PLACE, MIN_TASK_ROWS, Round, SCATTERED, pays, rounds};
 use super::shard::{Donor, Part, Shard};
 use super::store::{Piece, Store, same_slots};
+use super::{Pivot, classes};
 use crate::arrays::bytes_of;
 use crate::keys::{BUCKETS, KeyTable, sort_by_bucket};
 use crate::limits::{Budget, Claim};
@@ -81,7 +81,7 @@ impl Pivot {
             self.check_columns(&self.on)?;
             start += window.rows;
         }
-        let parts: Vec<_> = morsels.iter().map(whole).collect();
+        let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
         self.store.shards[0].take_in(&parts, &self.program, &self.on)
     }
 
@@ -146,7 +146,7 @@ impl Pivot {
         let apart = parallel::map(parallel::ranges(0..BUCKETS, 4), work, |buckets| {
             let (mut keys, mut count) = (self.program.key_table(self.program.index()), 0);
             for donor in donors.iter().flatten() {
-                count += keys.codes(&donor.keys, donor.buckets.span(buckets.clone())).len();
+                count += keys.codes(&donor.keys, donor.buckets.span(buckets.clone()))?.len();
             }
             Ok(keys.count() == count)
         })?;
@@ -167,7 +167,9 @@ impl Pivot {
             program.key_table(program.on())
         };
         let mut shard = Shard::new(program, program.index().len(), budget);
-        let (mut start, mut aggregated, mut scattered) = (rows.start, 0, Vec::new());
+        let mut aggregated =
+            classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
+        let (mut start, mut scattered) = (rows.start + aggregated, Vec::new());
         while start < rows.end {
             interrupt::check()?;
             // The first morsel is large enough to judge the keys by.
@@ -178,7 +180,7 @@ impl Pivot {
             self.check_columns(&on)?;
             start += window.rows;
             if scattered.is_empty() {
-                let found = shard.find_rows(&[whole(&morsel)])?;
+                let found = shard.find_rows(&[Part::whole(&morsel)])?;
                 if (is_clustered && found.is_sorted())
                     || pays(shard.keys.count(), program.slots(&on), start - rows.start, rows.len())
                 {
@@ -188,13 +190,12 @@ impl Pivot {
                         shard.grid.states.expect(cells.min(2 * rows.len()));
                     }
                     aggregated += morsel.rows;
-                    shard.feed(
-                        &[whole(&morsel)],
-                        &found,
+                    shard.grid.reserve(
+                        shard.keys.count(),
+                        program.slots(&on),
                         aggregated.max(rows.len() / 4),
-                        program,
-                        &on,
                     )?;
+                    shard.feed(&[Part::whole(&morsel)], &found, program, &on)?;
                     continue;
                 }
             }
@@ -216,7 +217,7 @@ impl Pivot {
         if self.program.listing().is_some() {
             return Ok(same_slots(&self.program, &self.on));
         }
-        let slots = self.on.codes(keys, 0..count);
+        let slots = self.on.codes(keys, 0..count)?;
         self.check_columns(&self.on)?;
         Ok(slots)
     }
@@ -241,8 +242,4 @@ impl Pivot {
             _ => Ok(()),
         }
     }
-}
-
-fn whole(morsel: &Morsel) -> Part<'_> {
-    Part::Rows { morsel, rows: 0..morsel.rows, slots: None }
 }
