@@ -1,6 +1,6 @@
 //! Aggregate calls and their names.
 
-use super::{Call, Expr, Operator, Place};
+use super::{Bound, Call, Expr, Operator, Place, functions};
 use crate::aggregate::Function;
 use crate::value::Value;
 use crate::{Error, Result};
@@ -13,8 +13,8 @@ const KEYWORDS: &str =
 static NAMES: [(Function, &[&str]); 21] = [
     (Function::Len, &["count_star", "len"]),
     (Function::Count, &["count", "n_unique"]),
-    (Function::Sum, &["sum"]),
-    (Function::Mean, &["avg", "mean"]),
+    (Function::Sum, &["sum", "fsum", "kahan_sum", "sumkahan"]),
+    (Function::Mean, &["avg", "mean", "favg"]),
     (Function::Min, &["min"]),
     (Function::Max, &["max"]),
     (Function::Quantile(0.5), &["median"]),
@@ -28,13 +28,13 @@ static NAMES: [(Function, &[&str]); 21] = [
     (Function::AnyValue, &["any_value"]),
     (Function::ArgMin, &["arg_min", "argmin", "min_by"]),
     (Function::ArgMax, &["arg_max", "argmax", "max_by"]),
-    (Function::Any, &["bool_or", "any"]),
-    (Function::All, &["bool_and", "all", "every"]),
+    (Function::Any, &["bool_or", "any", "logical_or", "boolor_agg"]),
+    (Function::All, &["bool_and", "all", "every", "logical_and", "booland_agg"]),
     (Function::List, &["list", "array_agg"]),
     (Function::StringAgg(String::new()), &["string_agg", "group_concat", "listagg"]),
 ];
 
-/// One aggregate call, over written ([`Expr`]) or bound ([`Bound`](super::Bound)) expressions.
+/// One aggregate call, over written ([`Expr`]) or bound ([`Bound`]) expressions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Aggregate<E> {
     pub function: Function,
@@ -124,6 +124,17 @@ impl Aggregate<Expr> {
         let (distinct, filtered) = (self.distinct, self.filter.is_some());
         let operator = Operator::Aggregate { name: name.into(), distinct, filtered };
         Call { operator, arguments, place: Place::default() }
+    }
+}
+
+impl Aggregate<Bound> {
+    /// Leaves out the rows that fail `test`, as well as those that fail its own filter.
+    pub fn restrict(&mut self, test: Bound) -> Result<()> {
+        self.filter = Some(match self.filter.take() {
+            Some(own) => functions::bind(&Operator::And, vec![test, own])?,
+            None => test,
+        });
+        Ok(())
     }
 }
 

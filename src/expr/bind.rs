@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema};
 
 use super::{Aggregate, Bound, Call, Expr, Names, Operator, functions};
+use crate::value::Value;
 use crate::{Error, Result};
 
 /// How far back an equal call is looked for, so that thousands of measures bind in linear time.
@@ -85,15 +86,26 @@ impl<'a> Binder<'a> {
             Expr::Identifier(identifier) => self.names.resolve(identifier, self.table).map(column),
             Expr::Literal(value) => Bound::literal(value),
             Expr::Call(call) if !expr.is_aggregate() => {
-                let arguments = call.arguments.iter();
-                let arguments = arguments.map(|part| self.bind_in(part, groups.as_deref_mut()));
-                functions::bind(&call.operator, arguments.collect::<Result<_>>()?)
-                    .map_err(|error| call.place.locate(error))
+                let locate = |error| call.place.locate(error);
+                functions::check(&call.operator).map_err(locate)?;
+                let arguments = call.arguments.iter().enumerate().map(|(at, part)| {
+                    match self.quoted_text(part).filter(|_| is_compared_with(call, at)) {
+                        Some(text) => Bound::literal(&text),
+                        None => self.bind_in(part, groups.as_deref_mut()),
+                    }
+                });
+                functions::bind(&call.operator, arguments.collect::<Result<_>>()?).map_err(locate)
             }
             _ => Err(expr.place().error(format!(
                 "the aggregate {expr} cannot be used here, where a value is needed for each row"
             ))),
         }
+    }
+
+    /// The string that `expr` is, if it may be one and names no column.
+    fn quoted_text(&self, expr: &Expr) -> Option<Value> {
+        let Expr::Identifier(word) = expr else { return None };
+        (word.or_text && !self.names.contains(&word.name)).then(|| Value::Text(word.name.clone()))
     }
 
     /// The key or the aggregate call that the whole of `expr` is, if it is one.
@@ -159,4 +171,11 @@ impl<'a> Binder<'a> {
         let (function, distinct) = (call.function.clone(), call.distinct);
         Ok((Aggregate { function, arguments, distinct, filter }, field))
     }
+}
+
+/// Whether the argument `at` is what a test holds its subject against. The subject itself is never
+/// taken for a string, so that a misspelt column stays an error.
+fn is_compared_with(call: &Call, at: usize) -> bool {
+    use Operator::{Between, Compare, In, Like};
+    at > 0 && matches!(call.operator, Compare(_) | In | Between | Like { .. })
 }

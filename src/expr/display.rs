@@ -96,7 +96,7 @@ impl Display for Call {
                 write!(f, " ELSE {otherwise} END")
             }
             (cast @ Operator::Cast { to, .. }, [value]) => {
-                write!(f, "{}({value} AS {})", cast.symbol(), type_name(to))
+                write!(f, "{}({value} AS {})", cast.symbol(), sql_type(to))
             }
             (Operator::Function(name), all) if name == "coalesce" => {
                 write!(f, "COALESCE({})", Joined(all, ", "))
@@ -163,7 +163,7 @@ impl Display for Joined<'_> {
 }
 
 /// The SQL name of a type, or Arrow's if it has none.
-pub(super) fn type_name(data_type: &DataType) -> String {
+pub(super) fn sql_type(data_type: &DataType) -> String {
     match (data_type, TYPE_NAMES.iter().find(|(_, known)| known == data_type)) {
         (_, Some((name, _))) => (*name).to_owned(),
         (DataType::Decimal128(digits, scale) | DataType::Decimal256(digits, scale), _) => {
@@ -186,7 +186,7 @@ fn write_literal(f: &mut Formatter<'_>, value: &Value) -> fmt::Result {
             match value {
                 Value::Decimal { scale: 1.., .. } => f.write_str(&label),
                 Value::Decimal { .. } => write!(f, "{label}."),
-                _ => write!(f, "CAST('{label}' AS {})", type_name(array.data_type())),
+                _ => write!(f, "CAST('{label}' AS {})", sql_type(array.data_type())),
             }
         }
     }

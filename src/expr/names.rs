@@ -49,7 +49,7 @@ impl<'a> Names<'a> {
 
     /// As [`Self::find`], for an identifier that `table` may qualify.
     pub(super) fn resolve(&self, identifier: &Identifier, table: Option<&str>) -> Result<usize> {
-        let Identifier { table: written, name, place } = identifier;
+        let Identifier { table: written, name, place, .. } = identifier;
         match written {
             Some(written) if table.map(str::to_lowercase) != Some(written.to_lowercase()) => {
                 let hint =

@@ -28,6 +28,8 @@ pub struct Identifier {
     /// The `t` of `t.a`.
     pub table: Option<String>,
     pub name: String,
+    /// Whether it may be a string instead, as a word in double quotes may in LiveQL.
+    pub or_text: bool,
     pub place: Place,
 }
 
@@ -103,7 +105,12 @@ impl Expr {
     }
 
     pub fn identifier(name: impl Into<String>, place: Place) -> Self {
-        Self::Identifier(Box::new(Identifier { table: None, name: name.into(), place }))
+        Self::Identifier(Box::new(Identifier {
+            table: None,
+            name: name.into(),
+            or_text: false,
+            place,
+        }))
     }
 
     /// A call that stands where its first argument does.

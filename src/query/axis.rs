@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
+use arrow::array::{Array, ArrayRef, BooleanArray, UInt32Array, new_empty_array};
 use arrow::compute::{SortOptions, concat, take_arrays};
 use arrow::datatypes::{DataType, Field, Schema};
 use foldhash::HashSet;
 
 use super::rows::{PIECE, map};
 use super::tree::{Axis, Entry, Keys, Test};
-use super::union::constant;
+use super::values::constant;
 use crate::expr::Bound;
 use crate::keys::{Grouper, sorted_order_by};
 use crate::label::label;
@@ -115,27 +115,35 @@ impl<'a> BoundAxis<'a> {
         Ok(take_arrays(&keys, &UInt32Array::from_iter_values(numbers), None)?)
     }
 
-    /// Adds a column with the number of each row's key, and pivots on that from here on. All keys
-    /// that are not listed share one number, so that they cost no cells of their own.
-    pub fn encode(&mut self, input: Source) -> Result<Source> {
-        let count = self.key_count();
-        let listed = self.listed_keys(0..count as u32)?;
-        let field = Arc::new(Field::new("key", DataType::UInt32, false));
-        let fields = [input.schema().fields().to_vec(), vec![field.clone()]].concat();
-        let on = std::mem::replace(&mut self.on, vec![Bound::column(fields.len() - 1, field)]);
+    /// Adds a column with the number of each row's listed key, and pivots on that from here on. A
+    /// row with another key poses as key 0 but fails the test that is returned, so it still shows
+    /// its group and its other keys, and costs neither a cell nor a column of its own.
+    pub fn encode(&mut self, input: Source) -> Result<(Source, Bound)> {
+        let count = self.key_count() as u32;
+        let listed = self.listed_keys(0..count)?;
+        let mut fields = input.schema().fields().to_vec();
+        let mut add = |name, data_type| {
+            fields.push(Field::new(name, data_type, false).into());
+            Bound::column(fields.len() - 1, fields[fields.len() - 1].clone())
+        };
+        let on = std::mem::replace(&mut self.on, vec![add("key", DataType::UInt32)]);
+        let is_listed = add("is_listed", DataType::Boolean);
         self.grouper = Grouper::new(&[DataType::UInt32])?;
-        self.grouper.codes(&[Arc::new(UInt32Array::from_iter_values(0..count as u32))], count)?;
+        self.grouper.codes(&[Arc::new(UInt32Array::from_iter_values(0..count))], count as usize)?;
 
         let types: Vec<_> = on.iter().map(|on| on.field.data_type().clone()).collect();
         let schema = Arc::new(Schema::new(fields));
-        map(input, schema.clone(), PIECE, move |rows| {
+        let input = map(input, schema.clone(), PIECE, move |rows| {
             let mut grouper = Grouper::new(&types)?;
-            grouper.codes(&listed, count)?;
+            grouper.codes(&listed, count as usize)?;
             let keys = on.iter().map(|on| on.evaluate(rows)).collect::<Result<Vec<_>>>()?;
-            let codes = grouper.codes(&keys, rows.num_rows())?.into_iter();
-            let codes = UInt32Array::from_iter_values(codes.map(|code| code.min(count as u32)));
-            batch(schema.clone(), [rows.columns(), &[Arc::new(codes)]].concat(), rows.num_rows())
-        })
+            let codes = UInt32Array::from(grouper.codes(&keys, rows.num_rows())?);
+            let passes = BooleanArray::from_unary(&codes, |code| code < count);
+            let codes: UInt32Array = codes.unary(|code| if code < count { code } else { 0 });
+            let columns = [rows.columns(), &[Arc::new(codes), Arc::new(passes)]].concat();
+            batch(schema.clone(), columns, rows.num_rows())
+        })?;
+        Ok((input, is_listed))
     }
 
     /// Numbers the keys that the pivot has seen, and makes choices of them if none were listed.

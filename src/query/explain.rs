@@ -10,6 +10,7 @@ use super::tree::{
     Unpivot, UnpivotItem,
 };
 use crate::expr::Quoted;
+use crate::types::type_name;
 
 impl Display for Query {
     /// A CTE stands where it is scanned, or after the query if it is scanned more than once.
@@ -149,7 +150,7 @@ impl Display for Star {
             None if self.exclude.is_empty() => f.write_str("*")?,
             None => write!(f, "* EXCLUDE ({})", list(&self.exclude))?,
         }
-        self.cast.iter().try_for_each(|(to, _)| write!(f, " cast to {to}"))
+        self.cast.iter().try_for_each(|(to, _)| write!(f, " cast to {}", type_name(to)))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::keys::is_groupable;
 use crate::pivot::{CellColumn, Pivot};
 use crate::spec::{Columns, Heading, Measure, Naming, Plan, Sort, Totals};
 use crate::table::Source;
+use crate::types::type_name;
 use crate::{Limits, Result};
 
 /// A plan with a row for each of `index` in first-seen order, and as yet no cells.
@@ -62,7 +63,7 @@ pub(super) fn check_keys<'a>(
         Some(key) => Err(place.error(format!(
             "the column \"{}\" ({}) cannot be grouped or sorted. Leave it out, or cast it",
             key.field.name(),
-            key.field.data_type()
+            type_name(key.field.data_type())
         ))),
         None => Ok(()),
     }

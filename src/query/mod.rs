@@ -7,6 +7,7 @@ mod axis;
 mod explain;
 mod group;
 mod names;
+mod outputs;
 mod pivot;
 mod rows;
 mod select;
@@ -15,6 +16,7 @@ pub mod tree;
 mod union;
 mod unpivot;
 mod usage;
+mod values;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
@@ -194,7 +196,7 @@ impl Run<'_> {
         let context = Context { table, place: &node.place, limits: self.limits };
         let mut inputs = inputs.into_iter();
         match (&node.step, inputs.next()) {
-            (Step::Values(rows), _) => union::values(rows, &node.place),
+            (Step::Values(rows), _) => values::values(rows, &node.place),
             (Step::Rename(names), Some(input)) => names::rename(input, names, &node.place),
             (Step::Select(select), Some(input)) => select.run(input, context),
             (Step::Pivot(pivot), Some(input)) => pivot.run(input, inputs, context),

@@ -10,12 +10,13 @@ use super::group::{self, check_keys, group};
 use super::names::{make_unique, rename, used_columns};
 use super::rows::all_columns;
 use super::tree::{Aliased, Axis, Keys, Layout, Pivot};
-use super::union::constant;
+use super::values::constant;
 use crate::Result;
 use crate::expr::{Binder, Bound, Expr};
 use crate::pivot::{self as engine, CellColumn};
 use crate::spec::{Columns, Heading, Listing, Measure, Plan, Unlisted};
 use crate::table::Source;
+use crate::types::type_name;
 use crate::value::Value;
 
 impl Pivot {
@@ -31,12 +32,11 @@ impl Pivot {
         let mut axes = axes.collect::<Result<Vec<_>>>()?;
         self.check_columns(axes.iter().filter(|axis| !axis.is_discovered()), context)?;
         let mut plan = self.plan(&schema, &binder, context)?;
-        let mut limits = context.limits;
         if axes.iter().any(BoundAxis::is_discovered) {
             for axis in axes.iter_mut().filter(|axis| !axis.is_discovered()) {
-                input = axis.encode(input)?;
-                // The engine would count the unlisted rows' key, which gets no column.
-                limits.columns = usize::MAX;
+                let is_listed;
+                (input, is_listed) = axis.encode(input)?;
+                plan.calls.iter_mut().try_for_each(|call| call.restrict(is_listed.clone()))?;
             }
         } else {
             let tests = self.on.iter().flat_map(Axis::predicates);
@@ -45,7 +45,7 @@ impl Pivot {
         }
         plan.input = input.schema().clone();
         plan.on = axes.iter().flat_map(|axis| axis.on.iter().cloned()).collect();
-        let mut state = engine::Pivot::new(plan, limits)?;
+        let mut state = engine::Pivot::new(plan, context.limits)?;
         state.update(input)?;
         self.result(&state, &mut axes, context)
     }
@@ -179,8 +179,9 @@ fn fill(default: &Expr, measure: &Bound, context: Context) -> Result<ArrayRef> {
     let cells = measure.field.data_type();
     Value::from_array(&constant(default)?, 0)?.exactly_as(cells).ok_or_else(|| {
         context.place.error(format!(
-            "cells of type {cells} cannot hold the default {default}. Choose another, or cast the \
-             aggregate"
+            "cells of type {} cannot hold the default {default}. Choose another, or cast the \
+             aggregate",
+            type_name(cells)
         ))
     })
 }

@@ -1,44 +1,15 @@
-//! UNION ALL and VALUES: rows from several places, each column in their common type.
+//! UNION ALL: rows from several places, each column in their common type.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::concat;
+use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, FieldRef, Schema};
 
 use super::rows::{PIECE, map};
-use crate::expr::{Binder, Expr, Place};
+use crate::expr::Place;
 use crate::table::{Source, Stream, batch};
-use crate::types::{cast_exactly, common_type};
+use crate::types::{cast_exactly, common_type, type_name};
 use crate::{Result, Table};
-
-/// The value of an expression that names no column, as an array of one.
-pub(super) fn constant(expr: &Expr) -> Result<ArrayRef> {
-    if expr.column_names().next().is_some() {
-        return Err(expr.place().error(format!("a constant is needed here, not {expr}")));
-    }
-    let schema = Arc::new(Schema::empty());
-    Binder::new(&schema).bind(expr)?.evaluate(&batch(schema.clone(), Vec::new(), 1)?)
-}
-
-pub(super) fn values(rows: &[Vec<Expr>], place: &Place) -> Result<Source> {
-    let width = rows.first().map_or(0, Vec::len);
-    let (mut fields, mut columns) = (Vec::new(), Vec::new());
-    for at in 0..width {
-        let name = format!("col{at}");
-        let cells = rows.iter().filter_map(|row| row.get(at)).map(constant);
-        let cells = cells.collect::<Result<Vec<_>>>()?;
-        let mut field = Field::new(&name, cells[0].data_type().clone(), true);
-        for cell in &cells {
-            field = common_field(field, &Field::new(&name, cell.data_type().clone(), true), place)?;
-        }
-        let cells = cells.iter().map(|cell| cast_exactly(cell, field.data_type(), &name));
-        let cells = cells.collect::<Result<Vec<_>>>()?;
-        columns.push(concat(&cells.iter().map(AsRef::as_ref).collect::<Vec<_>>())?);
-        fields.push(field);
-    }
-    Ok(Source::Table(batch(Schema::new(fields).into(), columns, rows.len())?.into()))
-}
 
 pub(super) fn union(first: Source, others: Vec<Source>, place: &Place) -> Result<Source> {
     let mut fields: Vec<Field> =
@@ -74,13 +45,13 @@ pub(super) fn union(first: Source, others: Vec<Source>, place: &Place) -> Result
 }
 
 /// It has the name of `left`, and the metadata that both share.
-fn common_field(left: Field, right: &Field, place: &Place) -> Result<Field> {
+pub(super) fn common_field(left: Field, right: &Field, place: &Place) -> Result<Field> {
     let Some(common) = common_type(left.data_type(), right.data_type()) else {
         return Err(place.error(format!(
             "the column \"{}\" would hold both {} and {}. CAST them to one type",
             left.name(),
-            left.data_type(),
-            right.data_type()
+            type_name(left.data_type()),
+            type_name(right.data_type())
         )));
     };
     let mut metadata = left.metadata().clone();

@@ -57,8 +57,7 @@ impl Unpivot {
             let width = if matches!(item, UnpivotItem::Single(_)) { 1 } else { found.len() };
             if width != self.values.len() {
                 return Err(parts.context.place.error(format!(
-                    "an item has {width} columns, but there are {} names for values. Give each \
-                     item a column for each name",
+                    "each item needs a column for each name of a value: {}, not {width}",
                     self.values.len()
                 )));
             }

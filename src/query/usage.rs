@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::tree::{Node, Relation, Select, Selection, Star, Step};
+use super::tree::{Aliased, Node, Relation, Select, Selection, Star, Step};
 use crate::expr::Expr;
 
 #[derive(Debug, Default)]
@@ -61,9 +61,9 @@ fn visit(node: &Node, above: Needs, usage: &mut [Usage]) {
         Step::Pivot(pivot) if let Some(groups) = &pivot.group_by => {
             Needs::default().with_exprs(pivot.exprs().chain(groups))
         }
-        Step::Unpivot(unpivot) => {
-            above.with_selections(unpivot.items.iter().flat_map(|item| item.item.parts()))
-        }
+        Step::Unpivot(unpivot) => above
+            .before_suffixes()
+            .with_selections(unpivot.items.iter().flat_map(|item| item.item.parts())),
         _ => Needs::everything(),
     };
     for input in &node.inputs {
@@ -73,16 +73,40 @@ fn visit(node: &Node, above: Needs, usage: &mut [Usage]) {
 
 fn select_needs(select: &Select, above: Needs) -> Needs {
     let needs = match &select.items {
-        Some(items) => Needs::default().with_selections(items.iter().map(|item| &item.item)),
         None if select.needs_whole_rows() => Needs::everything(),
         None => above,
+        // A star passes its columns on, so only those that are named above it matter.
+        Some(items) if above.is_only_names() && !select.needs_whole_rows() => {
+            let renamed = items.iter().filter(|item| item.alias.is_some());
+            let passed =
+                if items.iter().any(is_star) { above.before_suffixes() } else { Needs::default() };
+            passed.with_selections(renamed.map(|item| &item.item))
+        }
+        Some(items) => Needs::default().with_selections(items.iter().map(|item| &item.item)),
     };
     needs.with_exprs(select.exprs())
+}
+
+fn is_star(item: &Aliased<Selection>) -> bool {
+    matches!(item.item, Selection::Star(_))
 }
 
 impl Needs {
     fn everything() -> Self {
         Self { everything: true, ..Self::default() }
+    }
+
+    fn is_only_names(&self) -> bool {
+        !self.everything && self.stars.is_empty()
+    }
+
+    /// A step may have made the name `a_1` of a column `a`, if that name was taken.
+    fn before_suffixes(mut self) -> Self {
+        let stems = self.names.iter().filter_map(|name| name.rsplit_once('_'));
+        let stems = stems.filter(|(_, suffix)| suffix.parse::<usize>().is_ok());
+        let stems: Vec<_> = stems.map(|(stem, _)| stem.to_owned()).collect();
+        self.names.extend(stems);
+        self
     }
 
     fn with_exprs<'a>(mut self, exprs: impl Iterator<Item = &'a Expr>) -> Self {

@@ -17,7 +17,7 @@ pub(super) const NO_SUBQUERY: &str = "a subquery is not supported inside an expr
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Sql,
-    /// Adds `if (test) then a else b`, `&&`, and `||` as OR.
+    /// Adds `if (test) then a else b`, `!`, `&&`, and `||` as OR.
     LiveQl,
 }
 
@@ -25,14 +25,20 @@ impl Language {
     /// Drops white space, and spells what sqlparser lacks in a way that it knows.
     pub(super) fn respell(self, written: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         let mut tokens: Vec<TokenWithSpan> = Vec::new();
-        for TokenWithSpan { token, span } in written {
+        let written =
+            written.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));
+        let mut written = written.peekable();
+        while let Some(TokenWithSpan { token, span }) = written.next() {
+            let is_called = written.peek().is_some_and(|next| next.token == Token::LParen);
             let token = match (self, token) {
-                (_, Token::Whitespace(_)) => continue,
+                (Self::LiveQl, Token::ExclamationMark) => Token::make_keyword("NOT"),
                 (Self::LiveQl, Token::Overlap) => Token::make_keyword("AND"),
                 (Self::LiveQl, Token::StringConcat) => Token::make_keyword("OR"),
                 // It would pass for an alias.
                 (_, Token::Word(word))
-                    if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("ISNULL") =>
+                    if word.quote_style.is_none()
+                        && word.value.eq_ignore_ascii_case("ISNULL")
+                        && !is_called =>
                 {
                     tokens.push(TokenWithSpan::new(Token::make_keyword("IS"), span));
                     Token::make_keyword("NULL")
@@ -132,7 +138,7 @@ impl Dialect for Language {
             (FROM | WHERE | AS | AND | OR | WHEN | THEN | ELSE | HAVING | UNION | USING, _) => {
                 Some(parser.expected_ref("an expression", token))
             }
-            (IF, Token::LParen) if *self == Self::LiveQl => Some(parse_if(parser)),
+            (IF, Token::LParen | Token::Word(_)) if *self == Self::LiveQl => Some(parse_if(parser)),
             (CASE | NOT | TRUE | FALSE | NULL, _)
             | (_, Token::LParen | Token::SingleQuotedString(_))
             | (INTERVAL, Token::Number(..)) => None,

@@ -32,7 +32,7 @@ pub type Parsed<T> = std::result::Result<T, ParserError>;
 pub struct Parser<'a> {
     tokens: sqlparser::parser::Parser<'a>,
     text: Arc<str>,
-    language: Language,
+    pub(super) language: Language,
 }
 
 /// Runs `grammar`, which must use up the text. Its error becomes a query error with a caret.

@@ -15,6 +15,9 @@ SIMPLIFIED_PIVOTS = queries("""
     PIVOT sales ON item USING sum(qty) GROUP BY shop;
     PIVOT sales ON item USING sum(qty) GROUP BY yr, shop;
     PIVOT sales ON yr USING sum(qty) GROUP BY shop;
+    PIVOT sales ON item USING fsum(price), favg(qty) GROUP BY (shop, yr);
+    PIVOT sales ON yr IN (2, 7), item USING count(*), first(qty), list(qty) GROUP BY shop;
+    PIVOT sales ON item, yr IN (10) USING sum(qty) FILTER (WHERE qty > 1) GROUP BY shop;
     PIVOT sales ON yr USING sum(qty) AS total GROUP BY shop;
     PIVOT sales ON yr USING sum(qty) total, max(price) "top price" GROUP BY shop;
     PIVOT sales ON yr USING sum(qty), count(*), count(price), count() AS n GROUP BY shop;
@@ -158,6 +161,10 @@ NESTED = queries("""
     SELECT name, avg(value), count(*) FROM (UNPIVOT wide ON jan, feb) GROUP BY name;
     SELECT count(*) FROM (UNPIVOT wide ON jan, feb);
     SELECT count(*) FROM sales;
+    UNPIVOT wide ON (COLUMNS(* EXCLUDE id)::VARCHAR);
+    FROM wide UNPIVOT ((v) FOR (n) IN ((jan), ('feb')));
+    SELECT qty_1, shop FROM (SELECT 0 AS qty, * FROM sales);
+    SELECT twice, yr FROM (SELECT * EXCLUDE (shop), qty * 2 AS twice FROM sales ORDER BY price);
     SELECT count(*), sum(qty) FROM sales WHERE false;
     SELECT shop, count(*) FROM sales WHERE false GROUP BY shop;
     SELECT shop, sum(qty) / count(*) AS mean FROM sales GROUP BY ALL HAVING count(*) > 1;
@@ -218,7 +225,7 @@ SAME_AS = {
     "FROM sales AS s PIVOT (sum(s.qty) FOR s.yr IN (2) GROUP BY s.shop)": (
         "PIVOT sales ON yr IN (2) USING sum(qty) GROUP BY shop"
     ),
-    "FROM wide UNPIVOT (v FOR n IN (`jan` AS 1, `2020` AS 2))": (
+    "FROM wide UNPIVOT (v FOR n IN (`jan` 1, `2020` AS 2))": (
         "FROM wide UNPIVOT (v FOR n IN (jan AS '1', 2020 AS '2'))"
     ),
 }

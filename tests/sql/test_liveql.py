@@ -53,6 +53,9 @@ def test_columns_are_named_by_aggregate_then_entry(text, names):
         ("sum(x) FOR d VALUES ['2020-01-02']", (6,)),
         ("sum(x) FOR d VALUES [x > 4]", (24,)),
         ("sum(x) VALUES [y == 2016 && g == 'a', y == 2015 || x > 8, true = true]", (2, 17, 31)),
+        ('sum(x) VALUES [g == "a", g IN ("b", "c"), g == "g"]', (3, 20, 23)),
+        ("sum(x) VALUES [!(y == 2016), isnull(g), notnull(g) && !isnull(y)]", (9, 8, 7)),
+        ("sum(if y > 2016 then 1 else if y > 2015 then 10 else 100) VALUES [x > 0]", (221,)),
         ("sum(if (y > 2015) then x else -x) VALUES [if (g == 'a') then x > 1 else true]", (-2,)),
     ],
 )
@@ -82,6 +85,7 @@ def test_no_group_by_gives_one_row_for_no_input():
         ("SELECT * FROM t", "PIVOT"),
         ("SELECT * FROM t PIVOT sum(x) FOR y VALUES []", "expression"),
         ("SELECT * FROM t PIVOT sum(x) FOR z VALUES [y = 1]", 'no column "z"'),
+        ('SELECT * FROM t PIVOT sum(x) VALUES ["gg" == "a"]', 'no column "gg"'),
         ("SELECT * FROM t PIVOT sum(x) VALUES [y + 1]", "(?i)boolean|true or false"),
         ("SELECT * FROM t PIVOT sum(x) n FOR s VALUES ['a b', 'a-b']", 'two columns named "n_a_b"'),
         ("SELECT * FROM t PIVOT sum(x) n FOR y VALUES [0, y = 1]", 'two columns named "n_0"'),

@@ -71,9 +71,10 @@ def test_one_stream_under_two_names_is_refused():
 
 
 @pytest.mark.parametrize("limits", [pv.Limits(columns=50), pv.Limits(rows=50)])
-def test_a_limit_ends_an_endless_pivot(limits):
-    with pytest.raises(pv.LimitError, match="50"):
-        pv.sql("PIVOT t ON c USING sum(v)", t=Counted().reader, limits=limits)
+@pytest.mark.parametrize("on", ["c", "k IN (0), c", "c, k IN (7)"])
+def test_a_limit_ends_an_endless_pivot(limits, on):
+    with pytest.raises(pv.LimitError, match="limit of 50"):
+        pv.sql(f"PIVOT t ON {on} USING sum(v)", t=Counted().reader, limits=limits)
 
 
 @pytest.mark.parametrize(

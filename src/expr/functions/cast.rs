@@ -9,7 +9,7 @@ use super::clock::{Clock, parse_moment, ticks, typed};
 use super::coerce::widen;
 use super::text::{Texts, build};
 use super::{Draft, describe};
-use crate::expr::display::type_name;
+use crate::expr::display::sql_type;
 use crate::expr::rows::Operand;
 use crate::expr::{Bound, Operator};
 use crate::label::{label, show};
@@ -28,7 +28,7 @@ pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
     if from == to && !draft.arguments[0].is_literal() {
         return Ok(widen(draft.arguments.swap_remove(0), &to));
     }
-    let (source, target) = (describe(&draft.arguments), type_name(&to));
+    let (source, target) = (describe(&draft.arguments), sql_type(&to));
     if !is_castable(&from, &to) {
         return Err(Error::Spec(format!(
             "{source} cannot be cast to {target}. Choose another type"

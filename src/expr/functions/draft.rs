@@ -8,6 +8,7 @@ use super::coerce::widen;
 use crate::expr::rows::{Operand, Rows};
 use crate::expr::{Bound, Operator};
 use crate::label::show;
+use crate::types::type_name;
 use crate::value::Value;
 use crate::{Error, Result};
 
@@ -124,7 +125,8 @@ fn run_eagerly(
             "{call} divides by zero. To get null instead, divide by nullif(divisor, 0)"
         )),
         ArrowError::ArithmeticOverflow(_) => Error::Precision(format!(
-            "{call} overflows: the result does not fit {result}. CAST to a wider type first"
+            "{call} overflows: the result does not fit {}. CAST to a wider type first",
+            type_name(result)
         )),
         other => Error::Spec(format!("{call} cannot be computed. {other}")),
     })
@@ -151,7 +153,7 @@ fn first_fault(kernel: EagerKernel, values: &[Operand], fault: ArrowError) -> (u
 /// The columns or values that the arguments are, with their types.
 pub(in crate::expr) fn describe<'a>(arguments: impl IntoIterator<Item = &'a Bound>) -> String {
     let each = arguments.into_iter().map(|argument| {
-        let (name, data_type) = (argument.field.name(), argument.data_type());
+        let (name, data_type) = (argument.field.name(), type_name(argument.data_type()));
         match (argument.as_column(), argument.reads_columns()) {
             (Some(_), _) => format!("column \"{name}\" ({data_type})"),
             (None, true) => format!("a value from column \"{name}\" ({data_type})"),

@@ -59,8 +59,13 @@ static FUNCTIONS: &[(&[&str], RangeInclusive<usize>, Builder)] = &[
     (&["timezone"], 2..=2, temporal::at_time_zone),
 ];
 
-pub(super) fn bind(operator: &Operator, arguments: Vec<Bound>) -> Result<Bound> {
-    let (counts, builder): (_, Builder) = match operator {
+/// Refuses a function that is not known, whatever its arguments.
+pub(super) fn check(operator: &Operator) -> Result<()> {
+    signature(operator).map(drop)
+}
+
+fn signature(operator: &Operator) -> Result<(RangeInclusive<usize>, Builder)> {
+    Ok(match operator {
         Operator::Arithmetic(_) => (2..=2, arithmetic::bind),
         Operator::Negate => (1..=1, arithmetic::negate),
         Operator::Compare(_) => (2..=2, compare::bind),
@@ -74,7 +79,11 @@ pub(super) fn bind(operator: &Operator, arguments: Vec<Bound>) -> Result<Bound> 
         Operator::Case => (3..=MANY, branches::case),
         Operator::Cast { .. } => (1..=1, cast::bind),
         Operator::Function(name) | Operator::Aggregate { name, .. } => function(name)?,
-    };
+    })
+}
+
+pub(super) fn bind(operator: &Operator, arguments: Vec<Bound>) -> Result<Bound> {
+    let (counts, builder) = signature(operator)?;
     if !counts.contains(&arguments.len()) {
         let wanted = match counts.into_inner() {
             (1, 1) => "1 argument".to_owned(),

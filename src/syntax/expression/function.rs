@@ -19,6 +19,9 @@ impl Converter<'_> {
             // `len` counts rows in the keyword API, and characters in DuckDB.
             ("len", 1) => "length",
             ("ifnull", 2) => "coalesce",
+            ("isnull", 1) => return self.call(Operator::IsNull, &parts),
+            ("notnull", 1) => return self.call(Operator::IsNotNull, &parts),
+            ("columns", _) => return Err(self.unsupported("COLUMNS inside an expression")),
             (name, _) => name,
         };
         let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);

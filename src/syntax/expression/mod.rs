@@ -6,7 +6,7 @@ use sqlparser::tokenizer::Location;
 
 use super::dialect::NO_SUBQUERY;
 use super::parser::too_deep;
-use super::{Parsed, Parser, error_at, literal};
+use super::{Language, Parsed, Parser, error_at, literal};
 use crate::expr::{Arithmetic, Call, Comparison, Expr, Identifier, MAX_DEPTH, Operator};
 use crate::value::Value;
 
@@ -143,9 +143,12 @@ impl Converter<'_> {
 
     fn identifier(&mut self, table: Option<&ast::Ident>, name: &ast::Ident) -> Expr {
         self.at = table.unwrap_or(name).span.start;
+        let or_text = self.parser.language == Language::LiveQl
+            && table.is_none()
+            && name.quote_style == Some('"');
         let table = table.map(|table| table.value.clone());
         let place = self.parser.place_at(self.at);
-        Expr::Identifier(Box::new(Identifier { table, name: name.value.clone(), place }))
+        Expr::Identifier(Box::new(Identifier { table, name: name.value.clone(), or_text, place }))
     }
 
     fn literal(&mut self, written: &ast::ValueWithSpan) -> Parsed<Expr> {

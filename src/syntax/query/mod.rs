@@ -38,7 +38,11 @@ pub fn parse_query(text: &str, language: Language, tables: &[String]) -> Result<
             Language::LiveQl => statement.live_query()?,
         };
         statement.refuse_other_clauses()?;
-        while statement.eat_token(Token::SemiColon) {}
+        while statement.eat_token(Token::SemiColon) {
+            if !matches!(statement.token(0), Token::SemiColon | Token::EOF) {
+                return statement.expected("one statement only");
+            }
+        }
         Ok(Query::new(statement.relations, root))
     })
 }

@@ -63,7 +63,12 @@ impl Statement<'_, '_> {
     }
 
     pub(super) fn pivot_groups(&mut self) -> Parsed<Option<Vec<Expr>>> {
-        self.clause("GROUP BY", |this| this.list(Self::column))
+        self.clause("GROUP BY", |this| {
+            if this.is_word(0, "ALL") {
+                return this.expected("columns (leave GROUP BY out to group by all the others)");
+            }
+            Ok(this.list(|this| this.one_or_more(Self::column))?.concat())
+        })
     }
 
     fn pivot_default(&mut self) -> Parsed<Option<Expr>> {
@@ -133,7 +138,8 @@ impl Statement<'_, '_> {
         let values: Vec<_> =
             self.tuple_or(Self::expression)?.into_iter().map(word_as_text).collect();
         if values.len() != width {
-            let message = format!("this entry has {} values for {width} columns", values.len());
+            let message =
+                format!("each entry needs a value for each column: {width}, not {}", values.len());
             return Err(error_at(at, message));
         }
         Ok(Entry { test: Test::Key(values), alias: self.alias()?, place: self.parser.place_at(at) })

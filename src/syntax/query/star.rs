@@ -12,6 +12,9 @@ impl Statement<'_, '_> {
         let is_cast = self.is_call("CAST TRY_CAST") && self.is_word(2, "COLUMNS");
         let star = match [0, 1, 2, 3].map(|ahead| self.token(ahead)) {
             [Token::Mul, ..] | [Token::Word(_), Token::Period, Token::Mul, _] => self.star()?,
+            [Token::LParen, _, Token::LParen, _] if self.is_word(1, "COLUMNS") => {
+                return self.parenthesized(Self::selection);
+            }
             [.., Token::LParen] if is_cast => {
                 let or_null = self.name()?.eq_ignore_ascii_case("TRY_CAST");
                 self.parenthesized(|this| {

@@ -30,7 +30,10 @@ impl Statement<'_, '_> {
         let unpivot = self.parenthesized(|this| {
             let values = this.one_or_more(Self::name)?;
             this.expect("FOR")?;
-            let name = this.name()?;
+            let name = match this.token(0) {
+                Token::LParen => this.parenthesized(Self::name)?,
+                _ => this.name()?,
+            };
             this.expect("IN")?;
             Ok(Unpivot {
                 items: this.parenthesized(Self::unpivot_items)?,
@@ -44,25 +47,36 @@ impl Statement<'_, '_> {
 
     fn unpivot_items(&mut self) -> Parsed<Vec<Aliased<UnpivotItem>>> {
         self.list(|this| {
-            this.aliased(|this| match this.at_tuple() {
-                true => this.one_or_more(Self::unpivot_part).map(UnpivotItem::Tuple),
-                false => this.unpivot_part().map(UnpivotItem::Single),
+            let item = match this.at_tuple() {
+                true => UnpivotItem::Tuple(this.one_or_more(Self::unpivot_part)?),
+                false => UnpivotItem::Single(this.unpivot_part()?),
+            };
+            let is_numbered = matches!(this.token(0), Token::Number(..));
+            Ok(Aliased {
+                item,
+                alias: if is_numbered { Some(this.name()?) } else { this.alias()? },
             })
         })
     }
 
     fn unpivot_part(&mut self) -> Parsed<Selection> {
-        let is_constant = matches!(self.token(0), Token::Number(..) | Token::SingleQuotedString(_));
+        let is_constant =
+            |token: &Token| matches!(token, Token::Number(..) | Token::SingleQuotedString(_));
+        if *self.token(0) == Token::LParen
+            && is_constant(self.token(1))
+            && *self.token(2) == Token::RParen
+        {
+            return self.parenthesized(Self::column).map(Selection::Expr);
+        }
         let is_whole = match self.token(1) {
             Token::Word(_) => !self.is_word(1, "AND BETWEEN IN IS LIKE NOT OR"),
             next => matches!(next, Token::Comma | Token::RParen | Token::SemiColon | Token::EOF),
         };
         // `jan 'January'` is a column and its label, where an expression would be a typed literal.
-        let is_labelled = matches!(
-            (self.token(0), self.token(1)),
-            (Token::Word(_), Token::SingleQuotedString(_))
-        );
-        if is_labelled || (is_constant && is_whole) {
+        let is_labelled = matches!(self.token(0), Token::Word(_))
+            && !self.is_word(0, "CASE NOT")
+            && is_constant(self.token(1));
+        if is_labelled || (is_constant(self.token(0)) && is_whole) {
             self.column().map(Selection::Expr)
         } else {
             self.selection()
