@@ -117,7 +117,9 @@ def test_a_duplicate_cell_is_named_in_the_callers_terms():
     ("options", "message"),
     [
         ({"aggfunc": "cumsum"}, "aggfunc='cumsum' is not supported"),
-        ({"aggfunc": "first", "skipna": False}, "does not support skipna"),
+        ({"aggfunc": "quantile", "q": [0.25, 0.5]}, "q takes one quantile"),
+        ({"aggfunc": {}}, "aggfunc is empty"),
+        ({"fill_value": {"v": 0}}, "fill_value must be a scalar"),
         ({"aggfunc": "sum", "engine": "numba"}, "does not support engine"),
         ({"aggfunc": 3}, "aggfunc for 'v' is 3"),
         ({"columns": np.arange(3)}, "3 values, but the data has 2 rows"),
@@ -127,6 +129,13 @@ def test_a_duplicate_cell_is_named_in_the_callers_terms():
 def test_what_is_not_supported_names_the_parameter(options, message):
     with pytest.raises(pv.SpecError, match=message):
         pivot_table(long([1, 2]), "v", "k", **options)
+
+
+def test_pivot_and_crosstab_name_what_they_cannot_use():
+    with pytest.raises(pv.SpecError, match="columns is empty"):
+        pivot(long([1, 2]), index="k", columns=[])
+    with pytest.raises(pv.SpecError, match="normalize needs numbers"):
+        crosstab([1], ["x"], pd.to_timedelta(["1s"]), aggfunc="sum", normalize=True)
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,8 @@ def _direction(normalize: object, margins: object) -> str:
 
 
 def _normalized(table: pd.DataFrame, over: str, has_margins: bool) -> pd.DataFrame:
+    if any(dtype.kind in "mM" for dtype in table.dtypes):
+        raise SpecError("normalize needs numbers, not times; convert values to seconds first")
     # As floats from the start, so that no sum of integers can wrap.
     table = table.astype(in_family(FLOAT64, next(iter(table.dtypes), FLOAT64)))
     if over == "all" and has_margins:

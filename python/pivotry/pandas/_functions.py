@@ -22,24 +22,36 @@ from pivotry.pandas._dtypes import (
 )
 
 # The reductions that a Series and pandas' group-by both have, under one name and meaning.
-_METHODS = (
+_SHARED = (
     *("all", "any", "count", "idxmax", "idxmin", "kurt", "max", "mean", "median", "min"),
     *("nunique", "prod", "quantile", "sem", "skew", "std", "sum", "var"),
 )
+
+
+def _at(position: int) -> Callable[..., Any]:
+    def pick(cell: "pd.Series[Any]", *, min_count: int = 0, skipna: bool = True) -> Any:
+        values = cell.dropna() if skipna else cell
+        return values.iloc[position] if len(values) >= max(min_count, 1) else None
+
+    return pick
+
+
+_METHODS: dict[str, Callable[..., Any]] = {name: getattr(pd.Series, name) for name in _SHARED}
+_METHODS |= {"first": _at(0), "last": _at(-1), "size": lambda cell: cell.size}
 
 
 def series_method(
     series: "pd.Series[Any]", name: str, options: dict[str, Any]
 ) -> Callable[["pd.Series[Any]"], Any]:
     """The reduction called `name`, for a dtype or with options that the engine does not have."""
-    if name in ("first", "last", "size"):
-        raise SpecError(f"aggfunc={name!r} does not support {', '.join(options)}; pass a function")
     if name not in _METHODS:
-        known = ", ".join(sorted([*_METHODS, "first", "last", "size"]))
+        known = ", ".join(sorted(_METHODS))
         raise SpecError(f"aggfunc={name!r} is not supported; pass a function or one of {known}")
-    method = getattr(pd.Series, name)
+    method = _METHODS[name]
     if unknown := options.keys() - inspect.signature(method).parameters.keys():
         raise SpecError(f"aggfunc={name!r} does not support {', '.join(sorted(unknown))}")
+    if pd.api.types.is_list_like(options.get("q")):
+        raise SpecError("q takes one quantile; for several, give aggfunc a function for each")
     number = number_type(series.dtype)
     may_wrap = name in ("sum", "prod") and number is not None and number.kind in "iu"
 
@@ -70,14 +82,20 @@ def apply(
     results = np.empty(len(sizes), OBJECT)
     slicer = rows.iloc
     for i, (start, stop) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()])):
-        result = function(slicer[start:stop])
-        results[i] = result.to_numpy() if isinstance(result, pd.Series) else result
+        results[i] = _as_cell(function(slicer[start:stop]))
     if as_objects:
         return Column.of(results)
     # Typed without the missing ones, which would make floats of integers.
     present = pd.notna(results)
     typed = Column.of(_typed(results[present], rows.dtype))
     return typed.take(np.where(present, np.cumsum(present) - 1, -1)).widened()
+
+
+def _as_cell(result: object) -> object:
+    """A Series, such as `mode` gives, stands for its values, or for its only one."""
+    if not isinstance(result, pd.Series):
+        return result
+    return result.iloc[0] if len(result) == 1 else values_of(result)
 
 
 def _typed(results: Values, source: Dtype) -> Values:

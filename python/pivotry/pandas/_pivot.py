@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from pandas.api.extensions import no_default
 
-from pivotry._errors import DuplicateCellError
+from pivotry._errors import DuplicateCellError, SpecError
 from pivotry.pandas._axis import Axis
 from pivotry.pandas._column import Column, Positions, to_positions
 from pivotry.pandas._dtypes import OBJECT, Values, exact_dtype, values_of
@@ -42,6 +42,8 @@ def pivot(
     """
     down = [] if index is no_default else _labels(data, "index", index)
     across = _labels(data, "columns", columns)
+    if not across:
+        raise SpecError("columns is empty; give at least one label")
     rows = _keys(data, down) or _index_keys(data.index)
     outer, arrays = _values(data, values, [*down, *across])
     grid = _spread(rows, _keys(data, across), [Column.of(array) for array in arrays])

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pivotry._errors import SpecError
+from pivotry.pandas._aggfunc import function_name, pair_up
 from pivotry.pandas._aggregation import Aggregation
 from pivotry.pandas._dtypes import nullable, rounded_as_float
-from pivotry.pandas._keys import Key, column, listed, resolve
+from pivotry.pandas._keys import Key, listed, resolve
 from pivotry.pandas._measures import Measure, measure
 from pivotry.pandas._report import Report, Section
 
@@ -58,6 +59,8 @@ def pivot_table(
         >>> pivot_table(sales, "sold", "shop", "item", "sum", fill_value=0).to_dict("index")
         {1: {'a': 7, 'b': 0}, 2: {'a': 0, 'b': 5}}
     """
+    if isinstance(fill_value, dict | pd.Series | pd.DataFrame):
+        raise SpecError("fill_value must be a scalar; to fill by column, call fillna on the result")
     down, across = listed(index), listed(columns)
     resolved = [resolve(data, key) for key in [*down, *across]]
     if values is None:
@@ -108,13 +111,15 @@ def tabulate(
     """
     if not keys:
         raise SpecError("No group keys passed: give index, columns or both")
+    if isinstance(aggfunc, list | tuple | dict) and not aggfunc:
+        raise SpecError("aggfunc is empty; give at least one function")
     if values is not None and options.pop("numeric_only", False):
         values = values.select_dtypes(["number", "bool", "boolean"], exclude="timedelta")
     is_crossed = 0 < depth < len(keys)
     measures: list[Measure] = []
     sections = []
     for function in aggfunc if isinstance(aggfunc, list) else [aggfunc]:
-        pairs, labels = _pairs(values, function, len(keys[0].array))
+        pairs, labels = pair_up(values, function, len(keys[0].array))
         if labels is not None and (sort or (is_crossed and margins_name is not None)):
             order = np.argsort(pd.factorize(labels, sort=True)[0], kind="stable")
             pairs, labels = [pairs[position] for position in order], labels[order]
@@ -126,7 +131,7 @@ def tabulate(
     report = Report(aggregation, depth, observed, fill_value, margins_name, values is not None)
     tables = [report.frame(section) for section in sections]
     if isinstance(aggfunc, list):
-        return _joined(tables, [_name(function) for function in aggfunc])
+        return _joined(tables, [function_name(function) for function in aggfunc])
     return tables[0]
 
 
@@ -140,41 +145,6 @@ def _select(data: pd.DataFrame, labels: list[Hashable]) -> pd.DataFrame:
         if label not in data.columns:
             raise KeyError(label)
     return data[list(dict.fromkeys(labels))]
-
-
-def _pairs(
-    values: pd.DataFrame | None, aggfunc: Any, rows: int
-) -> "tuple[list[tuple[pd.Series[Any], Any]], pd.Index[Any] | None]":
-    """Each column with a function to apply to it, and the labels of these pairs."""
-    if values is None or (isinstance(aggfunc, str) and aggfunc == "size"):
-        return [(pd.Series(np.broadcast_to(np.nan, rows), copy=False), aggfunc)], None
-    if not pd.api.types.is_list_like(aggfunc):
-        return [(series, aggfunc) for _, series in values.items()], values.columns
-    wanted = aggfunc if isinstance(aggfunc, dict) else dict.fromkeys(values.columns, aggfunc)
-    if missing := [label for label in wanted if label not in values.columns]:
-        raise KeyError(f"Label(s) {missing} do not exist among the values, but aggfunc has them")
-    if not any(map(pd.api.types.is_list_like, wanted.values())):
-        pairs = [(column(values, label), function) for label, function in wanted.items()]
-        return pairs, pd.Index(list(wanted))
-    pairs, labels = [], []
-    for label, given in wanted.items():
-        functions = list(given) if pd.api.types.is_list_like(given) else [given]
-        pairs += [(column(values, label), function) for function in functions]
-        labels += [(label, name) for name in _distinct_names(functions)]
-    return pairs, pd.MultiIndex.from_tuples(labels)
-
-
-def _name(function: Any) -> Any:
-    return getattr(function, "__name__", function)
-
-
-def _distinct_names(functions: list[Any]) -> list[Any]:
-    names = [_name(function) for function in functions]
-    if len(names) > 1:
-        lambdas = [position for position, name in enumerate(names) if name == "<lambda>"]
-        for number, position in enumerate(lambdas):
-            names[position] = f"<lambda_{number}>"
-    return names
 
 
 def _joined(tables: list[Any], names: list[Any]) -> pd.DataFrame:
