@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 import pyarrow as pa
 
 from pivotry import _native
 from pivotry._errors import SpecError
-from pivotry._frames import Frame, Output, check_output, deliver, wrap
+from pivotry._frames import Frame, Output, check_output, deliver, is_dask
+from pivotry._run import wrap_any
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
+    from pivotry._dask import DaskFrame
     from pivotry._options import Limits
 
 __all__ = ["Plan", "explain", "liveql", "sql"]
 
 Tables = Mapping[str, object]
+_Function = TypeVar("_Function")
 _Frame = TypeVar("_Frame", "pd.DataFrame", "pl.DataFrame", pa.Table)
 
 
@@ -109,60 +112,12 @@ def sql(
     return _run(*_parse(query, tables, named_tables, liveql=False), limits, output)
 
 
-@overload
-def liveql(
-    query: str,
-    tables: Tables | None = None,
-    *,
-    limits: Limits | None = None,
-    output: Literal["arrow"],
-    **named_tables: object,
-) -> pa.Table: ...
-@overload
-def liveql(
-    query: str,
-    tables: Tables | None = None,
-    *,
-    limits: Limits | None = None,
-    output: Literal["pandas"],
-    **named_tables: object,
-) -> pd.DataFrame: ...
-@overload
-def liveql(
-    query: str,
-    tables: Tables | None = None,
-    *,
-    limits: Limits | None = None,
-    output: Literal["polars"],
-    **named_tables: object,
-) -> pl.DataFrame: ...
-@overload
-def liveql(
-    query: str,
-    tables: Tables | None = None,
-    *,
-    limits: Limits | None = None,
-    output: Literal["stream"],
-    **named_tables: object,
-) -> pa.RecordBatchReader: ...
-@overload
-def liveql(
-    query: str,
-    tables: Mapping[str, _Frame] | None = None,
-    *,
-    limits: Limits | None = None,
-    output: None = None,
-    **named_tables: _Frame,
-) -> _Frame: ...
-@overload
-def liveql(
-    query: str,
-    tables: Tables | None = None,
-    *,
-    limits: Limits | None = None,
-    output: Output | None = None,
-    **named_tables: object,
-) -> Any: ...
+def _typed_as(_model: _Function) -> Callable[[Callable[..., Any]], _Function]:
+    """Lends a function the overloads of another."""
+    return lambda function: cast("_Function", function)
+
+
+@_typed_as(sql)
 def liveql(
     query: str,
     tables: Tables | None = None,
@@ -237,10 +192,15 @@ def _parse(
 def _narrow(query: _native.Query, tables: list[object]) -> list[tuple[list[str], Frame]]:
     """Each table's column names, and just the columns that the query uses."""
     narrowed = []
-    for number, frame in enumerate(map(wrap, tables)):
+    for number, frame in enumerate(map(wrap_any, tables)):
         used = query.columns_used(number, frame.names)
         narrowed.append((frame.names, frame if len(used) == len(frame.names) else frame.take(used)))
     return narrowed
+
+
+def _gather(frame: DaskFrame) -> Frame:
+    """A query runs in this process, so the partitions come here."""
+    return frame.read(frame.collection.compute())
 
 
 def _run(
@@ -250,9 +210,17 @@ def _run(
     readers = [id(table) for table in tables if isinstance(table, pa.RecordBatchReader)]
     if len(set(readers)) < len(readers):
         raise SpecError("one stream is given under two names. Give it once, and name it twice")
-    frames = _narrow(query, tables)
+    frames = [
+        (names, _gather(cast("DaskFrame", frame)) if is_dask(table) else frame)
+        for table, (names, frame) in zip(tables, _narrow(query, tables), strict=True)
+    ]
     first = frames[0][1] if frames else None
     kind = output or (first.kind if first else "arrow")
     inputs = [(names, frame.lend(kind)) for names, frame in frames]
     result, is_stream = query.run(inputs, limits, kind == "stream")
-    return first.deliver(result, output, lazy=is_stream) if first else deliver(result, kind)
+    delivered = first.deliver(result, output, lazy=is_stream) if first else deliver(result, kind)
+    if output is None and tables and is_dask(tables[0]):
+        from dask.dataframe import from_pandas
+
+        return from_pandas(delivered, npartitions=1)
+    return delivered

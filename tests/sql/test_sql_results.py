@@ -181,11 +181,22 @@ def test_output_chooses_the_kind(output, result_type):
         "WITH u AS (FROM t WHERE v > 0) PIVOT u ON c USING sum(v) GROUP BY k",
         "PIVOT (SELECT * EXCLUDE (junk) FROM t) ON c USING sum(v)",
         "SELECT k, value AS x FROM (UNPIVOT t ON COLUMNS('v'))",
+        "WITH a AS (SELECT *, v + 0 AS w FROM t) PIVOT a ON c USING sum(w) GROUP BY k",
+        "SELECT k, x FROM (SELECT t.* EXCLUDE (c), v AS x FROM t)",
     ],
 )
 def test_unused_columns_are_not_converted(query):
     frame = pd.DataFrame({"k": [1], "junk": [object()], "c": ["x"], "v": [2]})
     assert columns(pv.sql(query, t=frame)) == {"k": [1], "x": [2]}
+
+
+def test_a_query_on_dask_gives_a_dask_frame():
+    dd = pytest.importorskip("dask.dataframe")
+    frame = pd.DataFrame({"k": [1, 1, 2], "junk": 1j, "c": list("xyx"), "v": [1, 2, 4]})
+    table, query = dd.from_pandas(frame, 2), "PIVOT t ON c IN (x) USING sum(v) GROUP BY k"
+    assert columns(pv.sql(query, t=table).compute()) == {"k": [1, 2], "x": [1, 4]}
+    assert pv.sql(query, t=table, output="arrow").schema == pv.explain(query, t=table).schema
+    assert rows(pv.sql("SELECT count(*) FROM t", t=table, output="arrow")) == [(3,)]
 
 
 @pytest.mark.parametrize("load", [ds.dataset, duckdb.from_arrow, lambda t: pl.DataFrame(t).lazy()])
