@@ -99,9 +99,9 @@ impl Value {
             }
             _ => downcast_integer_array!(
                 array => Self::Integer(array.value(row).into()),
-                nested => return Err(Error::Spec(format!(
-                    "a value of type {nested} is nested, where a single number, text or time is \
-                     needed. Use one of its parts"
+                _ => return Err(Error::Spec(String::from(
+                    "a nested value stands where a single number, text or time is needed. Use \
+                     one of its parts"
                 ))),
             ),
         })

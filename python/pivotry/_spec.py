@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
@@ -47,16 +47,18 @@ class _Option:
 
 
 def _as_given(core: _native.Spec, options: Mapping[str, object]) -> dict[str, object]:
-    """The options whose form `core` forgets: one item or a list of one, and the spelling of SQL."""
+    """The options whose form `core` forgets: a list of one, pandas' labels, the spelling of SQL."""
     given: dict[str, object] = {}
     for name in ("on", "index", "values", "agg"):
         value = options.get(name)
-        if isinstance(value, str | int | _native.Expr):
-            given[name] = value
-        elif isinstance(value, Mapping):
+        if isinstance(value, Mapping):
             given[name] = dict(value)
-        elif value is not None and isinstance(listed := core.option(name), list):
-            given[name] = listed
+        elif isinstance(value, list | tuple):
+            given[name] = list(value)
+        elif isinstance(value, Iterable) and not isinstance(value, str):
+            given[name] = core.option(name)  # it may be an iterator, which is spent
+        elif value is not None:
+            given[name] = value
     return given
 
 

@@ -10,7 +10,7 @@ use super::titles::Title;
 use super::{Columns, Named, Naming, PivotSpec, Plan, Rule, Sort, Totals, measures};
 use crate::expr::{Binder, Bound};
 use crate::keys::is_groupable;
-use crate::types::decoded_type;
+use crate::types::{decoded_type, type_name};
 use crate::{Limits, Result};
 
 const UNLIMITED: Limits = Limits { columns: usize::MAX, bytes: None, rows: None, depth: 0 };
@@ -102,8 +102,9 @@ impl PivotSpec {
             let (name, data_type) = (key.field.name(), key.field.data_type());
             if is_groupable(data_type) && decoded_type(data_type).is_nested() {
                 problems.add(format!(
-                    "on: \"{name}\" is of the nested type {data_type}, whose values cannot name \
-                     columns. Pivot on a plain column"
+                    "on: \"{name}\" is of the nested type {}, whose values cannot name columns. \
+                     Pivot on a plain column",
+                    type_name(data_type)
                 ));
             }
             let is_same = |other: &Bound| match key.as_column() {
@@ -151,7 +152,7 @@ fn bind_keys(binder: &Binder, option: &str, keys: &[Named], problems: &mut Probl
             problems.add(format!(
                 "{option}: rows cannot be grouped by \"{}\", of type {}. Leave it out or cast it",
                 key.name,
-                bound.field.data_type()
+                type_name(bound.field.data_type())
             ));
         }
         if *bound.field.name() != key.name {

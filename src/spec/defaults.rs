@@ -113,9 +113,11 @@ impl<'a> Usage<'a> {
         usage
     }
 
-    /// The unused columns, from `start` on.
+    /// The names of the unused columns, from `start` on, each once.
     fn rest(&self, start: usize) -> Vec<Named> {
         let fields = self.columns.fields().iter().zip(&self.used).skip(start);
-        fields.filter(|(_, used)| !**used).map(|(field, _)| Named::column(field.name())).collect()
+        let mut seen = foldhash::HashSet::default();
+        let names = fields.filter(|(_, used)| !**used).map(|(field, _)| field.name());
+        names.filter(|name| seen.insert(*name)).map(Named::column).collect()
     }
 }

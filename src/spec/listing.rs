@@ -10,7 +10,7 @@ use super::{Columns, Heading, Listing, Naming, PivotSpec, Rule, portable};
 use crate::Result;
 use crate::expr::{Binder, Bound};
 use crate::keys::Grouper;
-use crate::types::decoded_type;
+use crate::types::{decoded_type, type_name};
 use crate::value::Value;
 
 impl PivotSpec {
@@ -79,9 +79,10 @@ fn typed_key(values: &[Value], on: &[Bound], problems: &mut Problems) -> Option<
         let data_type = decoded_type(column.field.data_type());
         value.exactly_as(data_type).or_else(|| {
             problems.add(format!(
-                "on_columns: \"{}\" is of type {data_type}, which cannot hold the key {}. List \
-                 values of that type",
+                "on_columns: \"{}\" is of type {}, which cannot hold the key {}. List values \
+                 of that type",
                 column.field.name(),
+                type_name(data_type),
                 show_value(value)
             ));
             None

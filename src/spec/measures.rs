@@ -1,7 +1,5 @@
 //! A pivot's measures: what `values` and `agg` make.
 
-use arrow::datatypes::DataType;
-
 use super::defaults::counts_rows;
 use super::hints::{bind_column, named_call, with_hint};
 use super::naming::MeasureName;
@@ -10,6 +8,7 @@ use super::untyped::{cast_like, is_null_typed};
 use super::{Agg, Columns, Fill, Measure, Named, PivotSpec, Plan, portable, reports};
 use crate::aggregate::Function;
 use crate::expr::{Aggregate, Binder, Bound, Expr, Quoted, is_aggregate_name};
+use crate::value::Value;
 use crate::{Error, Result};
 
 const LEAVE_OUT: &str = "To leave a column out, name the others in values=";
@@ -46,12 +45,18 @@ pub fn list<'a>(spec: &'a PivotSpec, problems: &mut Problems) -> Vec<Written<'a>
     }
     let (written, agg_names): (Vec<_>, Vec<_>) = match &spec.agg {
         Agg::None => return values.iter().map(single).collect(),
-        Agg::Functions(names) => (applied(names, values), names.iter().collect()),
+        Agg::Functions(names) => {
+            let any_value = Expr::literal(Value::Null);
+            for name in names {
+                problems.keep("agg", named_call(name, Some(&any_value)));
+            }
+            (applied(names, values), names.iter().collect())
+        }
         Agg::Measures(measures) => {
-            if let Some(Named { name, .. }) = values.first() {
+            for value in values.iter().filter(|value| value.expr.column_name().is_none()) {
                 problems.add(format!(
-                    "values: \"{name}\" would go unused, since a dict of measures names its own \
-                     columns. Leave values out"
+                    "values: a dict of measures reads the input's own columns, so it cannot see \
+                     {value}. Write that calculation inside its aggregates"
                 ));
             }
             measures.iter().map(|measure| (expression(measure), &measure.name)).unzip()
@@ -72,10 +77,8 @@ fn single(value: &Named) -> Written<'_> {
 }
 
 fn expression(measure: &Named) -> Written<'_> {
-    Written {
-        name: MeasureName::plain(&measure.name),
-        recipe: Recipe::Expression(&measure.expr, &measure.name),
-    }
+    let Named { expr, name } = measure;
+    Written { name: MeasureName::new(name, name, name), recipe: Recipe::Expression(expr, name) }
 }
 
 /// Each function on each value, named by what varies.
@@ -104,20 +107,18 @@ pub fn bind(
     plan: &mut Plan,
     problems: &mut Problems,
 ) {
-    for measure in written {
+    let mut unusable = foldhash::HashSet::default();
+    for value in spec.values.iter().flatten() {
+        if problems.keep("values", bind_column(binder, &value.expr)).is_none() {
+            unusable.insert(&value.name);
+        }
+    }
+    for measure in written.iter().filter(|measure| !unusable.contains(&measure.name.value)) {
         let name = measure.name.name.clone();
         let bound = measure.recipe.bind(binder, spec.fill.as_ref(), &mut plan.calls);
         let Some(expr) = problems.keep(&measure.context(), bound) else { continue };
-        let fill = spec.fill.as_ref().and_then(|fill| {
-            let data_type = plan.cell_type(&expr);
-            fill.exactly_as(data_type).or_else(|| {
-                problems.add(format!(
-                    "fill: the cells of \"{name}\" are of type {data_type}, which cannot hold \
-                     {fill}. Fill with a value of that type, or cast the values"
-                ));
-                None
-            })
-        });
+        let fill = (spec.fill.as_ref())
+            .and_then(|fill| problems.keep("fill", fill.bind(&name, &plan.unfilled_field(&expr))));
         plan.measures.push(Measure { name, expr, fill });
     }
     if let Some(top) = &spec.top {
@@ -137,7 +138,7 @@ impl Written<'_> {
     fn context(&self) -> String {
         match self.recipe {
             Recipe::Single(_) => "values".to_owned(),
-            Recipe::Function(name, _) => format!("agg=\"{name}\""),
+            Recipe::Function(..) => "agg".to_owned(),
             Recipe::Expression(..) => format!("agg, in \"{}\"", self.name.name),
         }
     }
@@ -165,10 +166,6 @@ impl Recipe<'_> {
     }
 
     fn to_expr(&self, binder: &Binder) -> Result<Expr> {
-        // Apart from the call, since `len` drops its argument, which must be there all the same.
-        if let Self::Single(value) | Self::Function(_, Some(value)) = self {
-            bind_column(binder, value)?;
-        }
         let call = match *self {
             Self::Expression(expr, name) => {
                 let is_column = |name| binder.names().contains(name);
@@ -191,12 +188,5 @@ impl Recipe<'_> {
             },
         };
         Ok(Expr::Aggregate(Box::new(call)))
-    }
-}
-
-impl Plan {
-    /// The type of the cells that a measure's expression gives.
-    pub(super) fn cell_type<'a>(&self, expr: &'a Bound) -> &'a DataType {
-        if self.normalize.is_some() { &DataType::Float64 } else { expr.field.data_type() }
     }
 }

@@ -1,73 +1,12 @@
-//! The names and fields of a pivot's result.
+//! Makes the names of a pivot's columns, and finds those that clash.
 
-use std::any::Any;
-use std::fmt::Debug;
-use std::sync::Arc;
-
-use arrow::array::ArrayRef;
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use foldhash::{HashMap, HashMapExt};
 
 use super::problems::Problems;
 use super::template::Template;
 use super::titles::{Origin, Title};
-use super::{Heading, Measure, PivotSpec, Plan, portable};
-use crate::value::Value;
-use crate::{Error, Result};
-
-#[derive(Clone, Debug, Default)]
-pub enum Names {
-    /// `{label}` for one measure, `{measure}_{label}` for several.
-    #[default]
-    Default,
-    /// Over `{label}`, `{measure}`, `{value}` and `{agg}`.
-    Template(String),
-    Function(Arc<dyn NameFunction>),
-}
-
-pub trait NameFunction: Any + Debug + Send + Sync {
-    /// `key` is the key's values. For a column with a label of its own, it is just that label.
-    fn name(&self, key: &[Value], measure: &str) -> Result<String>;
-}
-
-/// What the columns that a pivot adds are called.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ExtraNames {
-    pub other: String,
-    pub total: String,
-    pub level: String,
-}
-
-impl Default for ExtraNames {
-    fn default() -> Self {
-        Self { other: "other".into(), total: "Total".into(), level: "level".into() }
-    }
-}
-
-impl ExtraNames {
-    /// Renames the column that is `default` by default.
-    pub fn rename(&mut self, default: &str, name: String) -> Result<()> {
-        *match default {
-            "other" => &mut self.other,
-            "Total" => &mut self.total,
-            "level" => &mut self.level,
-            _ => {
-                return Err(Error::Spec(format!(
-                    "extra_names: no column \"{default}\" is ever added. Rename \"other\", \
-                     \"Total\" or \"level\""
-                )));
-            }
-        } = name;
-        Ok(())
-    }
-
-    /// The default and the new name of each column that is renamed.
-    pub fn renamed(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        [("other", &*self.other), ("Total", &*self.total), ("level", &*self.level)]
-            .into_iter()
-            .filter(|(default, name)| default != name)
-    }
-}
+use super::{ExtraNames, Names, PivotSpec, portable};
+use crate::Result;
 
 /// What a plan needs in order to name its columns.
 #[derive(Clone, Debug, Default)]
@@ -93,11 +32,6 @@ impl MeasureName {
     pub fn new(name: &str, value: &str, agg: &str) -> Self {
         Self { name: name.into(), value: value.into(), agg: agg.into() }
     }
-
-    /// A measure that is known by one name only.
-    pub fn plain(name: &str) -> Self {
-        Self::new(name, name, name)
-    }
 }
 
 /// The columns that come before the cells.
@@ -115,6 +49,11 @@ impl Naming {
             measures: measures.collect(),
             ..Self::default()
         }
+    }
+
+    /// The label of the listed predicate at `position`.
+    pub fn predicate_label(&self, position: usize) -> &str {
+        self.predicate_labels.get(position).map_or("", String::as_str)
     }
 
     /// The name of each column of cells, measure by measure. Clashes go into `problems`.
@@ -197,65 +136,5 @@ impl Layout<'_> {
             source += &format!(" for \"{}\"", self.measures[cell / self.titles.len()].name);
         }
         (source, matches!(title.origin, Origin::Other | Origin::Total))
-    }
-}
-
-impl Plan {
-    /// The result's schema: the index columns, `level` if there are total rows, then for each
-    /// measure each of `headings`. `keys` has an array for each `on` column, which
-    /// [`Heading::Key`] points into. Two columns with one name are an error.
-    pub fn result_schema(&self, keys: &[ArrayRef], headings: &[Heading]) -> Result<SchemaRef> {
-        let mut names = self.cell_names(keys, headings)?.into_iter();
-        let mut fields = self.leading_fields();
-        for measure in &self.measures {
-            let of_measure = names.by_ref().take(headings.len());
-            fields.extend(of_measure.map(|name| Arc::new(self.cell_field(measure, name))));
-        }
-        Ok(Arc::new(Schema::new(fields)))
-    }
-
-    /// The names of the columns of cells in [`Self::result_schema`].
-    pub fn cell_names(&self, keys: &[ArrayRef], headings: &[Heading]) -> Result<Vec<String>> {
-        let by_name_only: Vec<_>;
-        let measures = if self.naming.measures.is_empty() {
-            by_name_only = self.measures.iter().map(|m| MeasureName::plain(&m.name)).collect();
-            &by_name_only
-        } else {
-            &self.naming.measures
-        };
-        let titles = Title::of_headings(&self.naming, keys, headings)?;
-        let problems = &mut Problems::default();
-        let names = self.naming.generate(&self.leading_names(), measures, &titles, problems)?;
-        problems.finish()?;
-        Ok(names)
-    }
-
-    /// The index columns, then `level`, an int64, if there are total rows.
-    pub fn leading_fields(&self) -> Vec<FieldRef> {
-        let index = self.index.iter().map(|key| key.field.clone());
-        if !self.has_total_rows() {
-            return index.collect();
-        }
-        let level = Field::new(&self.naming.extra.level, DataType::Int64, false);
-        let index = index.map(|field| Arc::unwrap_or_clone(field).with_nullable(true));
-        index.chain([level]).map(Arc::new).collect()
-    }
-
-    /// The field of one column of a measure's cells.
-    pub fn cell_field(&self, measure: &Measure, name: String) -> Field {
-        let source = &measure.expr.field;
-        let is_normalized = self.normalize.is_some();
-        let data_type = self.cell_type(&measure.expr);
-        let is_nullable = (source.is_nullable() || is_normalized) && measure.fill.is_none();
-        let field = match is_normalized {
-            true => Field::new(name, data_type.clone(), true),
-            false => source.as_ref().clone().with_name(name),
-        };
-        field.with_nullable(is_nullable)
-    }
-
-    pub(super) fn leading_names(&self) -> Leading<'_> {
-        let index = self.index.iter().map(|key| key.field.name().as_str()).collect();
-        Leading { index, has_level: self.has_total_rows() }
     }
 }

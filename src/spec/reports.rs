@@ -3,7 +3,7 @@
 use super::problems::Problems;
 use super::{Measure, PivotSpec, Plan};
 use crate::aggregate::Function;
-use crate::types::decoded_type;
+use crate::types::{decoded_type, type_name};
 use crate::{Error, Result};
 
 pub fn check(spec: &PivotSpec, plan: &Plan, problems: &mut Problems) {
@@ -56,12 +56,14 @@ impl Plan {
                 self.measures.len()
             ));
         };
-        let data_type = decoded_type(self.cell_type(&measure.expr));
+        let cells = self.unfilled_field(&measure.expr);
+        let data_type = decoded_type(cells.data_type());
         if !data_type.is_integer() && !data_type.is_floating() {
             return refuse(format!(
-                "holds integers or floats, but \"{}\" is of type {data_type}. Cast the values, or \
+                "holds integers or floats, but \"{}\" is of type {}. Cast the values, or \
                  count rows with agg=\"len\"",
-                measure.name
+                measure.name,
+                type_name(data_type)
             ));
         }
         if measure.fill.is_some() {

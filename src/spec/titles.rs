@@ -41,9 +41,7 @@ impl<'a> Title<'a> {
                 let origin = Origin::Key { columns: keys, row, is_labelled: given.is_some() };
                 Self { label: given.unwrap_or_else(|| joined(&parts, row)), origin }
             }
-            Heading::Predicate(at) => {
-                Self::predicate(naming.predicate_labels.get(at).cloned().unwrap_or_default())
-            }
+            Heading::Predicate(at) => Self::predicate(naming.predicate_label(at).to_owned()),
             Heading::Other => Self::other(naming),
             Heading::Total => Self::total(naming),
         };

@@ -3,6 +3,7 @@
 mod cast;
 mod common;
 mod digits;
+mod enums;
 mod literal;
 mod name;
 
@@ -12,6 +13,7 @@ use arrow::datatypes::DataType;
 
 pub use cast::{cast_exactly, cast_rounding};
 pub use common::common_type;
+pub use enums::{ENUM_NOTE, enum_lacks};
 pub use name::type_name;
 
 use crate::Result;

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -214,3 +215,16 @@ def test_an_option_object_is_a_value(option):
     for copy in pickle.loads(pickle.dumps(option)), eval(repr(option), vars(pv).copy()):
         assert copy == option
         assert hash(copy) == hash(option)
+
+
+def test_values_beside_a_dict_only_stay_out_of_the_default_index(kind):
+    result = pv.pivot(kind(SALES), "year", values=["sold", "paid"], agg={"n": "sum(sold)"})
+    assert columns(result) == {"shop": ["a", "b"], "2024": [3, None], "2025": [4, 5]}
+
+
+def test_an_enum_is_filled_with_its_own_entries_only():
+    grades = pl.Series(["é;", "é;"], dtype=pl.Enum(["é;", "", "none"]))
+    frame = pl.DataFrame({"k": [1, 2], "c": ["x", "y"], "v": grades})
+    assert pv.pivot(frame, "c", values="v", fill="none")["x"].to_list() == ["é;", "none"]
+    with pytest.raises(pv.SpecError, match='"v" .* cannot hold "new"'):
+        pv.pivot(frame, "c", values="v", fill="new")

@@ -247,3 +247,8 @@ def test_a_fitted_spec_names_listed_keys_as_its_result_does(column, key, name):
     table = pa.table({"c": column})
     fitted = pv.Spec("c", on_columns=[pv.expr("true AS every"), key], agg="len").fit(table)
     assert fitted.column_names == fitted.transform(table).column_names == ["every", name]
+
+
+def test_labels_that_are_not_text_show_as_they_were_given():
+    spec = pv.Spec(2020, index=[1, ("a", "b")], values=0.5)
+    assert (spec.on, spec.index, spec.values) == (2020, [1, ("a", "b")], 0.5)

@@ -29,7 +29,7 @@ PROBLEMS = {
     "on not picked for a key": ({"on": None, "on_columns": {**OLD, "y": 1}}, ["on: no column"]),
     "on absent, nested, in the index": (
         {"on": ["yaer", "tags", "country"], "on_columns": []},
-        ['"yaer"', '"tags" .* nested', '"country" is also in the index'],
+        ['"yaer"', '"tags" .* list<string>', '"country" is also in the index'],
     ),
     "on twice": ({"on": ["year", "year"]}, ['on: "year" is given twice']),
     "no keys": ({"on_columns": [], "agg": "nope"}, ["at least one key"]),
@@ -50,8 +50,14 @@ PROBLEMS = {
     "top with listed keys": ({"on": pv.top("year", 2), "on_columns": [1]}, ["pv.top chooses"]),
     "measures": (
         {"values": ["note", "amont"], "agg": "sum"},
-        ["note.* cannot be computed.*values=", '"amont". Did you mean "amount"'],
+        ['values: .*"amont". Did you mean "amount"', "note.* cannot be computed.*values="],
     ),
+    "an absent column, once": ({"values": "amont", "agg": ["min", "max"]}, ['values: .*"amont"']),
+    "an unknown aggregate of an absent column": (
+        {"values": "amont", "agg": "total"},
+        ['agg: .*"total"', 'values: .*"amont"'],
+    ),
+    "an unknown aggregate of nothing": ({"values": [], "agg": "total"}, ["no column", '"total"']),
     "an unknown aggregate, once": ({"values": ["amount", "note"], "agg": "total"}, ['"total"']),
     "len of an absent column": ({"values": "amont", "agg": "len"}, ['"amont"']),
     "index and values left out": ({"index": None, "values": None}, ["both left out"]),
@@ -59,12 +65,21 @@ PROBLEMS = {
     "no aggregates": ({"agg": []}, ["agg: it is empty"]),
     "values twice": ({"values": ["amount", "amount"]}, ['values: "amount" is given twice']),
     "agg twice": ({"agg": ["sum", "sum"]}, ['agg: "sum" is given twice']),
-    "values beside a dict": ({"agg": {"n": "count(*)"}}, ['"amount" would go unused']),
+    "absent values beside a dict": ({"values": "amont", "agg": {"n": "count(*)"}}, ['"amont"']),
+    "calculated values beside a dict": (
+        {"values": pv.expr("-amount AS amount"), "agg": {"s": "sum(amount)"}},
+        ["cannot see .*AS amount"],
+    ),
     "a dict as pandas has it": ({"values": None, "agg": {"amount": "sum"}}, [r"sum\(amount\)"]),
     "an aggregate as pandas calls it": ({"agg": "nunique"}, ['Did you mean "n_unique"']),
     "SQL as a plain string": ({"values": "abs(amount)"}, [r'pv.expr\("abs\(amount\)"\)']),
     "no aggregate in a dict": ({"values": None, "agg": {"a": "amount + 1"}}, ["no aggregate"]),
-    "a fill that does not fit": ({"fill": 0.5}, ["fill: .*cannot hold 0.5"]),
+    "a fill that does not fit": ({"fill": 0.5}, ["fill: .*int64, which cannot hold 0.5"]),
+    "text as the fill of numbers": ({"fill": "0"}, ['cannot hold "0"']),
+    "a fill that would be rounded": (
+        {"values": pv.expr("amount::FLOAT"), "agg": "max", "fill": 0.1},
+        ["float32, which cannot hold 0.1"],
+    ),
     "a list as the fill of numbers": ({"fill": [1]}, [r"cannot hold \[1\]"]),
     "totals of single values": ({"agg": None, "totals": "rows"}, ["totals: .*without an agg"]),
     "subtotals of lists": ({"agg": "list", "subtotals": True}, ["subtotals: .*list"]),
@@ -127,7 +142,7 @@ def test_a_table_stands_for_its_schema():
 @pytest.mark.parametrize("options", [{"values": "v"}, {"index": []}, {"agg": "len"}])
 def test_two_input_columns_of_one_name_cannot_be_used(options):
     table = pa.table([["x"], [1], [2]], names=["c", "v", "v"])
-    with pytest.raises(pv.SpecError, match='several columns named "v"'):
+    with pytest.raises(pv.SpecError, match=r'^\w+: the input has several columns named "v".*$'):
         pv.pivot(table, "c", **options)
     assert pv.pivot(table, "c", index=[], agg="len").to_pydict() == {"x": [1]}
 
