@@ -137,11 +137,12 @@ impl<S: Store> Coder<S> {
         }
         let repeats =
             |row| whole_head(row).zip(whole_head(row + 1)).is_some_and(|(a, b)| a.same(b));
-        // Where the first key is a long one, most are likely to be.
-        if whole_head(0).is_none() {
-            codes.iter_mut().enumerate().for_each(|(row, code)| *code = self.code_of(key(row)));
-        } else if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
+        let is_mostly_new = 3 * self.count() > self.lookups;
+        if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
             self.encode_runs(key, whole_head, codes);
+        } else if is_mostly_new || whole_head(0).is_none() {
+            // The quick loop would stop at most rows: where the first key is long, so are most.
+            codes.iter_mut().enumerate().for_each(|(row, code)| *code = self.code_of(key(row)));
         } else {
             while row < codes.len() {
                 let (slots, heads) = (self.slots.as_slice(), self.store.heads());
@@ -159,7 +160,7 @@ impl<S: Store> Coder<S> {
 
     /// Whether the keys are numbers that have never gone down. They need no table until they do.
     fn ascends(&self) -> bool {
-        self.lookups == 0
+        self.lookups == 0 && self.slots.is_empty()
     }
 
     /// The first and last key, if the keys are numbers that ascend.
@@ -262,6 +263,11 @@ impl<S: Store> Coder<S> {
     /// Comes before up to `rows` calls of [`Coder::code_of`].
     pub fn make_room(&mut self, rows: usize) {
         self.lookups += rows;
+        self.expect(rows);
+    }
+
+    /// Makes room for so many new keys.
+    pub fn expect(&mut self, rows: usize) {
         let count = self.count();
         let sparse =
             (32 * count).min(1 << 14).max((8 * count).min(1 << 17)).max((4 * count).min(1 << 20));

@@ -19,6 +19,14 @@ impl Pairs {
         self.coder.store.len()
     }
 
+    /// Makes room for so many new pairs at once.
+    pub fn expect(&mut self, pairs: usize) {
+        self.coder.store.reserve(pairs);
+        if self.grid.is_empty() {
+            self.coder.expect(pairs);
+        }
+    }
+
     pub fn get(&self, code: usize) -> (u32, u32) {
         let pair = self.coder.store[code];
         ((pair >> 32) as u32, pair as u32)

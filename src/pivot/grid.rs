@@ -107,6 +107,12 @@ impl Grid {
                 }
             }
         }
+        if let Layout::Sparse { pairs, .. } = &mut self.layout {
+            // Most rows for a sparse grid bring a new cell.
+            let cells = incoming.min(1 << 16);
+            pairs.expect(cells);
+            self.states.expect(pairs.count() + cells);
+        }
         (self.rows, self.slots) = (rows, slots);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Some thousands of rows, ready to feed cells: their index keys, their slots and their values.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt32Array, UInt64Array};
@@ -8,10 +9,11 @@ use arrow::buffer::BooleanBuffer;
 use super::input::Window;
 use super::program::{ListedSlots, Operand, Program};
 use crate::aggregate::{Arguments, Shape};
-use crate::arrays::bytes_of;
+use crate::arrays::{bytes_of, roomy};
+use crate::expr::Bound;
 use crate::keys::{KeyTable, take_plain};
 use crate::spec::{Listing, Unlisted};
-use crate::{Error, Result};
+use crate::{Error, Result, label};
 
 /// The most rows in a morsel, so that a row's place in it fits 16 bits.
 pub const MAX_ROWS: usize = 1 << 16;
@@ -165,12 +167,22 @@ fn arguments(program: &Program, operands: &[ArrayRef]) -> Vec<Arguments> {
 }
 
 fn unlisted(program: &Program, window: &Window, row: usize) -> Result<Error> {
-    let mut key = program.key_table(program.on());
-    key.codes(&window.keys(program, program.on())?, row..row + 1)?;
-    let row = match program.show(program.on(), &key.keys()?, 0)? {
-        key if key.is_empty() => format!("row {} of the input", window.first_row + row as u64),
-        key => format!("a row with {key}"),
-    };
+    let listing = program.listing().into_iter().flat_map(|listing| &listing.predicates);
+    let tested: BTreeSet<_> = listing.flat_map(Bound::columns).collect();
+    let tested =
+        tested.into_iter().map(|at| Bound::column(at, program.plan.input.fields()[at].clone()));
+    let mut values = Vec::new();
+    for column in program.plan.on.iter().cloned().chain(tested) {
+        let value = format!(
+            "\"{}\" = {}",
+            column.field.name(),
+            label::show(&window.column(&column, roomy)?, row)
+        );
+        if !values.contains(&value) {
+            values.push(value);
+        }
+    }
+    let row = format!("a row with {}", values.join(", "));
     Ok(Error::UnlistedValue(format!(
         "{row} matches none of the listed columns. Add it to on_columns, or say what becomes of \
          such rows with unlisted=\"other\", \"ignore\" or \"drop\""

@@ -43,7 +43,7 @@ impl Pivot {
         let columns = plan.cell_names(&self.keys_of(&chosen)?, &headings)?;
         let view = View::new(self, &chosen, &headings.into_iter().map(Some).collect::<Vec<_>>())?;
         let (reader, measure) = (view.reader(), &plan.measures[0]);
-        check_empty_cell(&reader, measure)?;
+        let is_null_if_empty = check_empty_cell(&reader, measure)?;
         let shares = Shares::new(&view, &reader, &measure.expr)?;
 
         let cells = self.store.cells();
@@ -60,7 +60,7 @@ impl Pivot {
         });
         let parts = parallel::map(tasks, cells, |(shard, rows, count)| {
             let rows: Vec<_> = rows.take(count).map(|row| (shard, row as u32)).collect();
-            view.entries(&reader, &rows, measure, shares.as_ref())
+            view.entries(&reader, &rows, measure, is_null_if_empty, shares.as_ref())
         })?;
         let first_parts: Vec<usize> =
             running_totals(counts().map(|count| count.max(1).div_ceil(task_rows))).collect();
@@ -102,6 +102,7 @@ impl View<'_> {
         reader: &Reader,
         rows: &[RowRef],
         measure: &Measure,
+        is_null_if_empty: bool,
         shares: Option<&Shares>,
     ) -> Result<Entries> {
         let (cells, places) = reader.occupied(rows, &self.columns);
@@ -110,7 +111,9 @@ impl View<'_> {
             .zip(cells)
             .map(|((row, column), cell)| (row, column, cell))
             .collect();
-        entries.retain(|entry| reader.is_occupied(entry.2));
+        if !is_null_if_empty {
+            entries.retain(|entry| reader.is_occupied(entry.2));
+        }
         entries
             .chunk_by_mut(|a, b| a.0 == b.0)
             .for_each(|row| row.sort_unstable_by_key(|entry| entry.1));
@@ -137,14 +140,15 @@ impl View<'_> {
     }
 }
 
-/// A matrix reads zero where it has no entry, so that must not stand for another number.
-fn check_empty_cell(reader: &Reader, measure: &Measure) -> Result<()> {
+/// A matrix reads zero where it has no entry, so that must not stand for another number. Says
+/// whether an empty cell is null.
+fn check_empty_cell(reader: &Reader, measure: &Measure) -> Result<bool> {
     let empty = reader.evaluate(&measure.expr, &mut Cells::new(vec![CellRef::default()]))?;
     match cast(&empty, &DataType::Float64)?.as_primitive::<Float64Type>().iter().flatten().next() {
         Some(value) if value != 0.0 => Err(Error::Spec(format!(
             "output=\"sparse\" stores no empty cells, but \"{}\" is {value} in those. Use a measure that is null or 0 over no rows",
             measure.name
         ))),
-        _ => Ok(()),
+        zero => Ok(zero.is_none()),
     }
 }
