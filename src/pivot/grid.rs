@@ -259,6 +259,13 @@ impl Grid {
         }
     }
 
+    /// Loads the grid into cache, if it is small enough to stay there.
+    pub fn prefetch_all(&self) {
+        if self.cells() < 1 << 17 {
+            self.states.prefetch(0, self.cells());
+        }
+    }
+
     /// Moves the grid's claim to another budget.
     pub fn charge_to(&mut self, budget: &Budget) -> Result<()> {
         self.claim = budget.empty_claim();

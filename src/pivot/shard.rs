@@ -95,7 +95,7 @@ impl Shard {
         }
         let rows = self.find_rows(parts)?;
         if touches_most {
-            self.grid.states.prefetch(0, self.grid.cells());
+            self.grid.prefetch_all();
         }
         self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         self.feed(parts, &rows, program, on)?;

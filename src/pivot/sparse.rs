@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, Int32Array};
-use arrow::compute::{filter, is_not_null};
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, Int32Array, UInt32Array};
+use arrow::compute::take;
 use arrow::datatypes::{DataType, Float64Type, Int32Type, Schema};
 
 use super::Pivot;
@@ -14,6 +14,7 @@ use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::CellRef;
 use crate::arrays::{cast, copy_ranges};
+use crate::keys::Groups;
 use crate::spec::Measure;
 use crate::{Error, Result, Table, parallel};
 
@@ -52,7 +53,9 @@ impl Pivot {
             .budget
             .claim(28 * cells, || format!("a sparse result of up to {cells} cells"))?;
         // Entries are made shard by shard, in cache, and only then put in the order of their rows.
-        let task_rows = ((1 << 15) * view.rows.len() / cells.max(1)).max(1).next_power_of_two();
+        let task_rows = (columns.len().max(1 << 15) * view.rows.len() / cells.max(1))
+            .max(1)
+            .next_power_of_two();
         let counts =
             || reader.shards.iter().map(|shard| shard.keys.count()).take(self.store.shards.len());
         let tasks = counts().zip(0..).flat_map(|(count, shard)| {
@@ -105,34 +108,33 @@ impl View<'_> {
         is_null_if_empty: bool,
         shares: Option<&Shares>,
     ) -> Result<Entries> {
-        let (cells, places) = reader.occupied(rows, &self.columns);
-        let mut entries: Vec<_> = places
-            .into_iter()
-            .zip(cells)
-            .map(|((row, column), cell)| (row, column, cell))
-            .collect();
-        if !is_null_if_empty {
-            entries.retain(|entry| reader.is_occupied(entry.2));
+        if let Some(&(shard, _)) = rows.first() {
+            reader.shards[shard as usize].grid.prefetch_all();
         }
-        entries
-            .chunk_by_mut(|a, b| a.0 == b.0)
-            .for_each(|row| row.sort_unstable_by_key(|entry| entry.1));
-        let mut values = reader.evaluate(
-            &measure.expr,
-            &mut Cells::new(entries.iter().map(|entry| entry.2).collect()),
-        )?;
+        let (cells, places) = reader.occupied(rows, &self.columns);
+        // By column and then stably by row, which leaves each row's columns in order.
+        let by_column =
+            Groups::new(places.iter().map(|place| place.1), self.columns.spots.len()).rows;
+        let by_row =
+            Groups::new(by_column.iter().map(|&at| places[at as usize].0), rows.len()).rows;
+        let mut order: Vec<_> = by_row.into_iter().map(|at| by_column[at as usize]).collect();
+
+        let mut cells = Cells::new(cells);
+        let mut values = reader.evaluate(&measure.expr, &mut cells)?;
         if let Some(shares) = shares {
-            let places = entries.iter().map(|entry| (entry.0 as usize, entry.1 as usize));
+            let places = places.iter().map(|&(row, column)| (row as usize, column as usize));
             values = shares.divide(&values, reader, rows, places)?;
         }
-        if values.null_count() > 0 {
-            let present = is_not_null(&values)?;
-            entries = present.values().set_indices().map(|at| entries[at]).collect();
-            values = filter(&values, &present)?;
+        if values.null_count() > 0 || !is_null_if_empty {
+            order.retain(|&at| {
+                values.is_valid(at as usize) && reader.is_occupied(cells.refs[at as usize])
+            });
         }
         let mut counts = vec![0; rows.len()];
-        entries.iter().for_each(|entry| counts[entry.0 as usize] += 1);
-        let columns = Int32Array::from_iter_values(entries.iter().map(|entry| entry.1 as i32));
+        order.iter().for_each(|&at| counts[places[at as usize].0 as usize] += 1);
+        let columns =
+            Int32Array::from_iter_values(order.iter().map(|&at| places[at as usize].1 as i32));
+        let values = take(&values, &UInt32Array::from(order), None)?;
         Ok(Entries {
             starts: running_totals(counts.into_iter()).collect(),
             arrays: [columns.to_data(), values.to_data()],
