@@ -9,6 +9,7 @@ from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
+from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, wait
 
 import pivotry as pv
@@ -60,6 +61,7 @@ def main() -> int:
         n_workers=options.workers,
         threads_per_worker=1,
         memory_limit=None,
+        env={"PIVOTRY_MAX_THREADS": str(max(CPU_COUNT // options.workers, 1))},
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},

@@ -71,7 +71,8 @@ def _needs_all_rows(spec: Spec) -> bool:
 
 def _tree(tasks: Tasks, states: Any) -> Any:
     # Dask's tree combines neighbours in order, which `first`, `last` and `list` depend on.
-    return states.reduction(survey_of, tasks.combine, meta=box(), split_every=8, token="pivot")
+    surveys = each(survey_of, states, meta=box())
+    return surveys.reduction(pd.DataFrame.copy, tasks.combine, meta=box(), split_every=8)
 
 
 def _collect(tasks: Tasks, frame: DaskFrame) -> _native.Accumulator:

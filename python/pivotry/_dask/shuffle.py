@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+# A state is mostly small numbers in wide fields, and a shuffle copies each byte many times.
+CODEC: Final = "lz4"
 
 
 def box(*values: object) -> pd.DataFrame:
@@ -36,7 +39,9 @@ def exchange(
 
 def received(pieces: pd.DataFrame) -> Iterable[Any]:
     """The pieces in a partition of `exchange`, in the order of the partitions that sent them."""
-    return map(pickle.loads, pieces.sort_values("source")["payload"])
+    payloads = pa.table(pieces.sort_values("source")[["payload", "size"]]).columns
+    for payload, size in zip(*payloads[:2], strict=True):
+        yield pickle.loads(pa.decompress(payload.as_buffer(), size.as_py(), CODEC))
 
 
 def _send(
@@ -46,14 +51,19 @@ def _send(
     partition_info: dict[str, Any],
 ) -> pd.DataFrame:
     source = partition_info["number"]
-    return _pieces([pickle.dumps(piece, 5) for piece in cut(part, shared, source)], source)
+    return _pieces(cut(part, shared, source), source)
 
 
-def _pieces(payloads: list[bytes], source: int) -> pd.DataFrame:
+def _pieces(pieces: Iterable[object], source: int) -> pd.DataFrame:
+    sizes, payloads = [], []
+    for pickled in map(pickle.dumps, pieces):
+        sizes.append(len(pickled))
+        payloads.append(pa.compress(pickled, CODEC, asbytes=True))
     return pd.DataFrame(
         {
             "target": np.arange(len(payloads)),
             "source": np.full(len(payloads), source),
+            "size": np.array(sizes, np.int64),
             "payload": pd.arrays.ArrowExtensionArray(pa.array(payloads, pa.large_binary())),
         }
     )

@@ -27,7 +27,7 @@ def sort_rows(wide: Any, keys: int) -> Any:
     """Sorts by the first `keys` columns, by which each partition of `wide` is sorted already."""
     meta = wide._meta
     sample = wide.reduction(
-        partial(_sample, keys=keys), pd.DataFrame.copy, meta=meta.iloc[:, :keys], token="sample"
+        partial(_sample, keys=keys), pd.DataFrame.copy, meta=meta.iloc[:, :keys]
     )
     pieces = exchange(wide, sample, _cut, wide.npartitions)
     return each(_join, pieces, keys=keys, empty=from_meta(meta), meta=meta)

@@ -1,13 +1,14 @@
-"""The tasks of a pivot. States pass between them packed, so that no task can change its input."""
+"""The tasks of a pivot. None changes a state that it is given, since Dask may run it again."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
+from dask.sizeof import sizeof
 
 from pivotry import _native
 from pivotry._dask.dtypes import conform
@@ -22,15 +23,35 @@ PART_BYTES = 64 * 2**20
 """A state with more index keys or more bytes than these is shuffled."""
 FEWEST_PARTS = 8
 
+Packed: TypeAlias = object
+
 
 class Survey(NamedTuple):
     """What the tree has learnt of some partitions. The figures count a shared key repeatedly."""
 
-    state: bytes
+    state: Packed
     """Their merged state if `parts` is 1, and else its outline, which has no cells."""
     parts: int
     keys: int
     bytes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregated:
+    """The state of one partition. It is packed only if Dask moves it or spills it."""
+
+    tasks: Tasks
+    state: _native.Accumulator
+    survey: Survey
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.tasks.restore, (self.state.pack(), self.survey)
+
+    def __sizeof__(self) -> int:
+        return self.survey.bytes
+
+    def __dask_tokenize__(self) -> str:
+        return uuid.uuid4().hex
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +62,15 @@ class Tasks:
     most_parts: int
     """With 1, the tree merges whole states however large they are."""
 
-    def aggregate(self, part: pd.DataFrame) -> pd.DataFrame:
-        """The state of one partition, and its survey."""
+    def aggregate(self, part: pd.DataFrame) -> Aggregated:
         source = self.read(part).source()
         state = _native.Accumulator(self.spec._core, source, self.limits)
         state.update(source)
-        packed = _pack(state)
-        return box(packed, self._survey(state, packed))
+        # Packing a state with many keys just to weigh it would take as long as making it.
+        return Aggregated(self, state, self._survey(state, 2 * part.memory_usage().sum()))
+
+    def restore(self, packed: Packed, survey: Survey) -> Aggregated:
+        return Aggregated(self, self._unpack(packed), survey)
 
     def combine(self, boxed: pd.DataFrame) -> pd.DataFrame:
         """One survey from those of consecutive partitions."""
@@ -55,17 +78,18 @@ class Tasks:
         if len(surveys) == 1:
             return boxed
         state = self._merge(survey.state for survey in surveys)
-        if all(survey.parts == 1 for survey in surveys):
-            return box(self._survey(state, _pack(state)))
         keys, size = sum(s.keys for s in surveys), sum(s.bytes for s in surveys)
+        if all(survey.parts == 1 for survey in surveys):
+            return box(self._survey(state, size))
         return box(self._outline(state, keys, size))
 
-    def split(self, boxed: pd.DataFrame, root: pd.DataFrame, number: int) -> list[bytes]:
+    def split(self, own: Aggregated, root: pd.DataFrame, number: int) -> Iterator[Packed]:
         """A partition's state by a hash of the index key, unless the tree has merged them all."""
-        [packed, _], [survey] = unbox(boxed), unbox(root)
-        if survey.parts == 1:
-            return [survey.state] if number == 0 else []
-        return list(map(_pack, self._unpack(packed).split(survey.parts, self.state_of(root))))
+        [survey] = unbox(root)
+        if survey.parts > 1:
+            yield from (part.pack() for part in own.state.split(survey.parts, self.state_of(root)))
+        elif number == 0:
+            yield survey.state
 
     def widen_pieces(self, pieces: pd.DataFrame, empty: pd.DataFrame) -> pd.DataFrame:
         if len(pieces) == 0:
@@ -89,35 +113,33 @@ class Tasks:
         model.schema()  # A frame learns here whether its results are Arrow-backed.
         return model.deliver(state.result(self.limits), output)
 
-    def _survey(self, state: _native.Accumulator, packed: bytes) -> Survey:
+    def _survey(self, state: _native.Accumulator, about_bytes: int) -> Survey:
         if self.most_parts == 1:
-            return Survey(packed, 1, 0, 0)
+            return Survey(state.pack(), 1, 0, 0)
         keys, width = state.shape()
-        if keys <= FEW_KEYS and _weight(keys, width, len(packed)) <= PART_BYTES:
-            return Survey(packed, 1, keys, len(packed))
-        return self._outline(state, keys, len(packed))
+        if keys > FEW_KEYS:
+            return self._outline(state, keys, int(about_bytes))
+        size = sizeof(packed := state.pack())
+        is_small = _weight(keys, width, size) <= PART_BYTES
+        return Survey(packed, 1, keys, size) if is_small else self._outline(state, keys, size)
 
     def _outline(self, state: _native.Accumulator, keys: int, size: int) -> Survey:
         parts = max(FEWEST_PARTS, _weight(keys, state.shape()[1], size) // PART_BYTES)
-        return Survey(_pack(state.outline()), min(parts, self.most_parts), keys, size)
+        return Survey(state.outline().pack(), min(parts, self.most_parts), keys, size)
 
-    def _merge(self, packed: Iterable[bytes]) -> _native.Accumulator:
+    def _merge(self, packed: Iterable[Packed]) -> _native.Accumulator:
         states = map(self._unpack, packed)
         merged = next(states)
         for state in states:
             merged.merge(state)
         return merged
 
-    def _unpack(self, packed: bytes) -> _native.Accumulator:
-        return _native.Accumulator.unpack(self.spec._core, self.limits, pickle.loads(packed))
+    def _unpack(self, packed: Packed) -> _native.Accumulator:
+        return _native.Accumulator.unpack(self.spec._core, self.limits, packed)
 
 
-def survey_of(aggregated: pd.DataFrame) -> pd.DataFrame:
-    return aggregated.iloc[1:]
-
-
-def _pack(state: _native.Accumulator) -> bytes:
-    return pickle.dumps(state.pack())
+def survey_of(aggregated: Aggregated) -> pd.DataFrame:
+    return box(aggregated.survey)
 
 
 def _weight(keys: int, width: int, state_bytes: int) -> int:

@@ -48,7 +48,7 @@ impl Accumulator {
         released(py, || self.0.copy(limits.0)).map(Self)
     }
 
-    fn split(&mut self, py: Python<'_>, parts: usize, whole: &Self) -> PyResult<Vec<Self>> {
+    fn split(&self, py: Python<'_>, parts: usize, whole: &Self) -> PyResult<Vec<Self>> {
         let parts = released(py, || self.0.split(parts, &whole.0))?;
         Ok(parts.into_iter().map(Self).collect())
     }

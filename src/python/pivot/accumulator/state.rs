@@ -133,11 +133,11 @@ impl State {
     }
 
     /// The state in parts. A type that is still open becomes that of `whole`, which it is part of.
-    pub fn split(&mut self, parts: usize, whole: &Self) -> Result<Vec<Self>> {
-        if self.replay.is_some() {
-            self.retype(whole.schema())?;
-        }
-        Ok(self.pivot.split(parts)?.into_iter().map(|pivot| self.settled(pivot)).collect())
+    pub fn split(&self, parts: usize, whole: &Self) -> Result<Vec<Self>> {
+        let mut retyped = self.replay.as_ref().map(|_| self.copy(self.limits)).transpose()?;
+        retyped.as_mut().map(|state| state.retype(whole.schema())).transpose()?;
+        let pivots = retyped.as_ref().unwrap_or(self).pivot.split(parts)?;
+        Ok(pivots.into_iter().map(|pivot| self.settled(pivot)).collect())
     }
 
     /// A state that gives the same columns. It has no rows, unless a type is still open.
