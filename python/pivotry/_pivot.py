@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
@@ -137,9 +138,9 @@ def pivot(
     [{'shop': 'a', '2024': 3, '2025': 4}, {'shop': 'b', '2024': None, '2025': 5}]
     """
     options = {
-        "on": on,
-        "index": index,
-        "values": values,
+        "on": _columns(on, data),
+        "index": _columns(index, data),
+        "values": _columns(values, data),
         "agg": agg,
         "on_columns": on_columns,
         "unlisted": unlisted,
@@ -152,3 +153,11 @@ def pivot(
         "extra_names": extra_names,
     }
     return transform(_native.Spec(options), data, limits, progress, output)
+
+
+def _columns(given: Columns, data: Any) -> Columns:
+    """A tuple is a list of columns, unless it is the label that pandas has for one."""
+    if isinstance(given, tuple) and (pandas := sys.modules.get("pandas")):
+        labels = list(data.columns) if isinstance(data, pandas.DataFrame) else []
+        return [given] if given in labels else given
+    return given

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from pivotry import _native, _run
 from pivotry._errors import SpecError
-from pivotry._options import Columns, Limits, Options, PivotOutput, RunOptions
+from pivotry._frames import check_output
+from pivotry._options import Columns, Limits, Options, PivotOutput, RunOptions, Top, of_any_width
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -167,19 +168,28 @@ class Spec:
         return _run.transform(self._core, data, limits, progress, output)
 
     def fit(
-        self, data: object, *, limits: Limits | None = None, progress: bool | None = None
+        self,
+        data: object,
+        *,
+        limits: Limits | None = None,
+        progress: bool | None = None,
+        output: PivotOutput | None = None,
     ) -> Spec:
         """A static spec with the keys that `data` has, and `index` and `values` spelled out.
 
         Unless `unlisted` is set, a key that later data adds is an error, or after `top` goes to
-        `other`.
+        `other`. `output` is what `transform` will be asked for: with `"sparse"`, the limit on
+        columns does not apply.
 
         >>> import pyarrow as pa, pivotry as pv
         >>> spec = pv.Spec("c", values="v").fit(pa.table({"k": [1], "c": ["x"], "v": [0.5]}))
         >>> spec
         Spec(on='c', index=['k'], values='v', on_columns=['x'], unlisted='error')
         """
-        return self._of(_run.fit(self._core, data, limits, progress), self._given)
+        check_output(output, "sparse")
+        limits = of_any_width(limits) if output == "sparse" else limits
+        given = {name: value for name, value in self._given.items() if not isinstance(value, Top)}
+        return self._of(_run.fit(self._core, data, limits, progress), given)
 
     def replace(self, **options: Unpack[_Changes]) -> Spec:
         """A copy with these options changed. Changing `on` clears `on_columns`.

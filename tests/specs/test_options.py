@@ -228,3 +228,13 @@ def test_an_enum_is_filled_with_its_own_entries_only():
     assert pv.pivot(frame, "c", values="v", fill="none")["x"].to_list() == ["é;", "none"]
     with pytest.raises(pv.SpecError, match='"v" .* cannot hold "new"'):
         pv.pivot(frame, "c", values="v", fill="new")
+
+
+def test_quotes_around_a_column_are_no_alias():
+    assert pv.expr('"year"') == pv.expr("year") != pv.expr("year AS y")
+
+
+def test_a_tuple_is_a_list_of_columns_unless_pandas_labels_one_so():
+    frame = pd.DataFrame({("k", ""): [1], ("c", "a"): ["x"], ("v", "a"): [2], ("v", "b"): [3]})
+    result = pv.pivot(frame, ("c", "a"), index=("k", ""), values=(("v", "a"), ("v", "b")))
+    assert columns(result) == {"k": [1], "v_a_x": [2], "v_b_x": [3]}

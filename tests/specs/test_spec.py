@@ -252,3 +252,11 @@ def test_a_fitted_spec_names_listed_keys_as_its_result_does(column, key, name):
 def test_labels_that_are_not_text_show_as_they_were_given():
     spec = pv.Spec(2020, index=[1, ("a", "b")], values=0.5)
     assert (spec.on, spec.index, spec.values) == (2020, [1, ("a", "b")], 0.5)
+
+
+def test_a_fit_for_sparse_output_may_have_any_number_of_keys():
+    table, narrow = pa.table({"c": ["x", "y", "z"]}), pv.Limits(columns=2)
+    with pytest.raises(pv.LimitError):
+        pv.Spec("c", agg="len").fit(table, limits=narrow, output="arrow")
+    fitted = pv.Spec("c", agg="len").fit(table, limits=narrow, output="sparse")
+    assert fitted.transform(table, limits=narrow, output="sparse").columns == ["x", "y", "z"]

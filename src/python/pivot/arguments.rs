@@ -35,7 +35,8 @@ impl PartialEq for Expr {
 
 impl Expr {
     fn alias(&self) -> Option<&str> {
-        Some(self.name()).filter(|name| *name != self.text.trim())
+        let unaliased = self.named.expr.column_name().unwrap_or(self.text.trim());
+        Some(self.name()).filter(|name| *name != unaliased)
     }
 }
 
