@@ -17,6 +17,7 @@ mod order;
 mod program;
 mod reader;
 mod restore;
+mod retype;
 mod schedule;
 mod shard;
 mod shares;

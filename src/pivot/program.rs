@@ -186,7 +186,8 @@ impl Program {
             Some(slots) if Some(slot) == slots.other => "the column of other keys".into(),
             Some(slots) if Some(slot) == slots.total => "the total column".into(),
             Some(slots) if slot >= slots.keys => {
-                format!("predicate column {}", slot - slots.keys + 1)
+                let position = (slot - slots.keys) as usize;
+                format!("the predicate \"{}\"", self.plan.naming.predicate_label(position))
             }
             _ => self.show(self.on(), &on.keys()?, slot as usize)?,
         };

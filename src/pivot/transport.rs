@@ -25,14 +25,14 @@ use crate::{Error, Limits, Result, parallel};
 pub(super) struct Snapshot {
     rows: u64,
     /// The categories of each key that has them.
-    categories: Vec<ArrayRef>,
-    on: Vec<ArrayRef>,
+    pub categories: Vec<ArrayRef>,
+    pub on: Vec<ArrayRef>,
     archives: Archives,
-    shards: Vec<ShardCopy>,
+    pub shards: Vec<ShardCopy>,
 }
 
-struct ShardCopy {
-    keys: Vec<ArrayRef>,
+pub(super) struct ShardCopy {
+    pub keys: Vec<ArrayRef>,
     first_rows: Vec<u64>,
     grid: Grid,
 }
@@ -56,7 +56,7 @@ impl Pivot {
         })
     }
 
-    fn categories(&self) -> Result<Vec<ArrayRef>> {
+    pub(super) fn categories(&self) -> Result<Vec<ArrayRef>> {
         self.program
             .codecs
             .iter()

@@ -132,12 +132,31 @@ def test_categories_may_differ_between_parts(combine):
     assert columns(combine(SUM, small, large).result()) == BOTH
 
 
-def test_plain_text_and_categories_mix_in_an_update_but_not_in_a_merge():
-    coded = with_types(SECOND, c=pa.dictionary(pa.int8(), pa.string()))
-    assert columns(fed(SUM, FIRST, coded).result()) == BOTH
-    assert fed(SUM, coded, FIRST).result() == fed(SUM, SECOND, FIRST).result()
-    with pytest.raises(pv.SpecError, match='"c" is of type Dictionary'):
-        merged(SUM, FIRST, coded)
+@pytest.mark.parametrize("agg", ["first", "max", "n_unique", "list"])
+@pytest.mark.parametrize("keys", [None, ["y", None, "x"]])
+@pytest.mark.parametrize("name", ["k", "c", "v"])
+@pytest.mark.parametrize("entries", [["x", "y", "z"], [2**40, -1, 0]])
+def test_plain_columns_and_categories_mix(combine, agg, keys, name, entries):
+    rng = random.Random(0)
+    parts = [pa.table({n: rng.choices([*entries, None], k=30) for n in "kcv"}) for _ in range(2)]
+    keys = keys and [dict(zip("xyz", entries, strict=True)).get(key) for key in keys]
+    spec = pv.Spec("c", index="k", values="v", agg=agg, on_columns=keys, unlisted="other")
+    expected = columns(spec.transform(pa.concat_tables(parts)))
+    for at, part in enumerate(parts):
+        mixed = parts.copy()
+        mixed[at] = part.set_column("kcv".index(name), name, part[name].dictionary_encode())
+        assert columns(combine(spec, *mixed).result()) == expected
+
+
+def test_keys_may_be_narrower_or_in_another_unit(combine):
+    def part(number, unit, ticks):
+        times = pa.array([ticks], pa.timestamp(unit))
+        return pa.table({"k": times, "c": pa.array([-1], number), "v": [1]})
+
+    early = part("int64", "s", 1)
+    assert columns(combine(SUM, early, part("int8", "ms", 1000)).result())["-1"] == [2]
+    with pytest.raises(pv.PrecisionError, match='"k"'):
+        combine(SUM, early, part("int8", "ms", 1001))
 
 
 def test_narrower_numbers_may_follow_wider_ones():
@@ -147,8 +166,8 @@ def test_narrower_numbers_may_follow_wider_ones():
 @pytest.mark.parametrize(
     ("later", "message"),
     [
-        (with_types(SECOND, v="float64"), '"v" is of type Float64 .* but was Int64'),
-        (SECOND.set_column(0, "k", [[1, 2]]), '"k" is of type Int64 .* but was Utf8'),
+        (with_types(SECOND, v="float64"), '"v" is of type float64 .* but was int64'),
+        (SECOND.set_column(0, "k", [[1, 2]]), '"k" is of type int64 .* but was string'),
         (SECOND.drop_columns("k"), 'lacks the column "k"'),
         (SECOND.append_column("z", [[0, 0]]), 'has a column "z"'),
         (SECOND.drop_columns("v"), 'column "v"'),

@@ -238,3 +238,8 @@ def test_a_tuple_is_a_list_of_columns_unless_pandas_labels_one_so():
     frame = pd.DataFrame({("k", ""): [1], ("c", "a"): ["x"], ("v", "a"): [2], ("v", "b"): [3]})
     result = pv.pivot(frame, ("c", "a"), index=("k", ""), values=(("v", "a"), ("v", "b")))
     assert columns(result) == {"k": [1], "v_a_x": [2], "v_b_x": [3]}
+
+
+def test_a_second_row_for_a_predicate_is_reported_by_its_label():
+    with pytest.raises(pv.DuplicateCellError, match='"a" and the predicate "any"'):
+        pv.pivot(pa.table(SALES), index="shop", values="sold", on_columns={"any": pv.expr("true")})

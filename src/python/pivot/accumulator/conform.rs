@@ -6,8 +6,9 @@ use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::DataType::*;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
+use crate::arrays::roomy_type;
 use crate::table::{self, Source, Stream};
-use crate::types::{cast_exactly, common_type, decoded_type};
+use crate::types::{cast_exactly, common_type, decoded_type, type_name};
 use crate::{Error, Result, Table};
 
 /// The positions of the columns in the order of their names, which all inputs can agree on.
@@ -40,7 +41,7 @@ pub fn check_names(ours: &Schema, theirs: &Schema) -> Result<()> {
 /// Whether a column of type `theirs` can be read as `ours`, and keep its meaning.
 pub fn holds(ours: &DataType, theirs: &DataType) -> bool {
     match (decoded_type(ours), decoded_type(theirs)) {
-        (ours, theirs) if has_same_state(ours, theirs) => true,
+        (ours, theirs) if roomy_type(ours) == roomy_type(theirs) => true,
         (_, Boolean) => false,
         // The values decide, so that pandas' choice of a unit does not matter.
         (Timestamp(_, zone), Timestamp(_, other)) => zone == other,
@@ -48,22 +49,20 @@ pub fn holds(ours: &DataType, theirs: &DataType) -> bool {
     }
 }
 
-/// Whether a pivot stores columns of the two types alike, so that its states can merge.
-pub fn has_same_state(ours: &DataType, theirs: &DataType) -> bool {
-    match (ours, theirs) {
-        (Dictionary(_, ours), Dictionary(_, theirs)) => has_same_state(ours, theirs),
-        (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
-        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => true,
-        _ => ours == theirs,
-    }
+/// Whether aggregates store the values of the two columns alike, so that their states can merge.
+pub fn has_same_state(ours: &Field, theirs: &Field) -> bool {
+    let storage =
+        |field: &Field| (roomy_type(field.data_type()), field.dict_is_ordered() == Some(true));
+    storage(ours) == storage(theirs)
 }
 
 pub fn mismatch(ours: &Field, theirs: &DataType) -> Error {
     Error::Spec(format!(
-        "the column \"{}\" is of type {theirs} in the new data, but was {} before. Cast it to one \
+        "the column \"{}\" is of type {} in the new data, but was {} before. Cast it to one \
          type in all of the data",
         ours.name(),
-        ours.data_type()
+        type_name(theirs),
+        type_name(ours.data_type())
     ))
 }
 

@@ -72,8 +72,10 @@ impl State {
             ));
         }
         let schema = self.schema_beside(other.schema(), |_| false)?;
-        for (ours, theirs) in schema.fields().iter().zip(other.schema().fields()) {
-            if !has_same_state(ours.data_type(), theirs.data_type()) {
+        let arguments = self.pivot.plan().calls.iter().flat_map(|call| &call.arguments);
+        for at in arguments.flat_map(|argument| argument.columns()) {
+            let (ours, theirs) = (schema.field(at), other.schema().field(at));
+            if !has_same_state(ours, theirs) {
                 return Err(mismatch(ours, theirs.data_type()));
             }
         }
@@ -122,9 +124,9 @@ impl State {
         Ok(())
     }
 
-    /// The state of `pivot` under this spec, for a schema that differs in layouts or nulls only.
+    /// The state of `pivot` under this spec, for a schema that holds its values.
     fn rebound(&self, pivot: &Pivot, schema: &SchemaRef) -> Result<Pivot> {
-        Pivot::from_bytes(self.spec.bind(schema)?, self.limits, &pivot.to_bytes()?)
+        pivot.retyped(self.spec.bind(schema)?)
     }
 
     pub fn copy(&self, limits: Limits) -> Result<Self> {
