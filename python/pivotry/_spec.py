@@ -52,13 +52,15 @@ def _as_given(core: _native.Spec, options: Mapping[str, object]) -> dict[str, ob
     given: dict[str, object] = {}
     for name in ("on", "index", "values", "agg"):
         value = options.get(name)
+        if value is None or isinstance(kept := core.option(name), Top):
+            continue
         if isinstance(value, Mapping):
             given[name] = dict(value)
         elif isinstance(value, list | tuple):
             given[name] = list(value)
         elif isinstance(value, Iterable) and not isinstance(value, str):
-            given[name] = core.option(name)  # it may be an iterator, which is spent
-        elif value is not None:
+            given[name] = kept  # it may be an iterator, which is spent
+        else:
             given[name] = value
     return given
 
@@ -188,8 +190,7 @@ class Spec:
         """
         check_output(output, "sparse")
         limits = of_any_width(limits) if output == "sparse" else limits
-        given = {name: value for name, value in self._given.items() if not isinstance(value, Top)}
-        return self._of(_run.fit(self._core, data, limits, progress), given)
+        return self._of(_run.fit(self._core, data, limits, progress), self._given)
 
     def replace(self, **options: Unpack[_Changes]) -> Spec:
         """A copy with these options changed. Changing `on` clears `on_columns`.

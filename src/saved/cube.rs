@@ -105,7 +105,8 @@ fn check_other_options(spec: &PivotSpec) -> Result<()> {
         (spec.extra_names != ExtraNames::default(), "extra_names"),
         (
             spec.unlisted != Some(Unlisted::Drop) || !spec.portable,
-            "a spec without unlisted=\"drop\" and portable=True. Set them with replace",
+            "this spec, since Cube drops the rows of unlisted keys and ignores case in names. \
+             Accept that with replace(unlisted=\"drop\", portable=True)",
         ),
     ];
     beyond_cube.iter().find(|(is_set, _)| *is_set).map_or(Ok(()), |(_, what)| Err(refusal(what)))

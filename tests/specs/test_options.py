@@ -226,7 +226,7 @@ def test_an_enum_is_filled_with_its_own_entries_only():
     grades = pl.Series(["é;", "é;"], dtype=pl.Enum(["é;", "", "none"]))
     frame = pl.DataFrame({"k": [1, 2], "c": ["x", "y"], "v": grades})
     assert pv.pivot(frame, "c", values="v", fill="none")["x"].to_list() == ["é;", "none"]
-    with pytest.raises(pv.SpecError, match='"v" .* cannot hold "new"'):
+    with pytest.raises(pv.SpecError, match=r'"v" .* cannot hold "new"'):
         pv.pivot(frame, "c", values="v", fill="new")
 
 

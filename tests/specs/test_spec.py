@@ -260,3 +260,7 @@ def test_a_fit_for_sparse_output_may_have_any_number_of_keys():
         pv.Spec("c", agg="len").fit(table, limits=narrow, output="arrow")
     fitted = pv.Spec("c", agg="len").fit(table, limits=narrow, output="sparse")
     assert fitted.transform(table, limits=narrow, output="sparse").columns == ["x", "y", "z"]
+
+
+def test_a_top_in_a_list_is_gone_after_fit():
+    assert pv.Spec([pv.top("c", 1)], agg="len").fit(pa.table({"c": ["x"]})).on == "c"
