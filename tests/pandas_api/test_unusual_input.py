@@ -81,6 +81,7 @@ def test_aggregates_of_other_dtypes(kind, aggfunc):
     same("pivot_table", DATA.assign(odd=ODD[kind]), "odd", "k", "c", aggfunc)
 
 
+@pytest.mark.filterwarnings("ignore:Converting a Series")
 @pytest.mark.parametrize(
     "options",
     [
@@ -117,6 +118,11 @@ def test_aggregates_of_other_dtypes(kind, aggfunc):
 )
 def test_pivot_table_options(options):
     same("pivot_table", DATA, **{"values": "w", "index": "k", "columns": "c"} | options)
+
+
+def test_an_unused_category_leaves_integers_above_their_margin():
+    data = DATA.astype({"c": pd.CategoricalDtype(list("xyzu"))})
+    same("pivot_table", data, "v", "k", "c", "max", 0, margins=True, dropna=False)
 
 
 @pytest.mark.filterwarnings("ignore:Using a fill_value")

@@ -59,7 +59,7 @@ class Report:
         grand = self._totals(range(0))
         if not across:
             return self._body, grand, grand
-        return self._totals(self._down), self._totals(across), grand
+        return self._totals(self._down), self.aggregation.by(across, range(0), self.observed), grand
 
     @cached_property
     def _subtotals(self) -> Grid:
