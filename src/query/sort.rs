@@ -13,9 +13,9 @@ use crate::arrays::{bytes_of, canonical_floats, roomy};
 use crate::expr::Bound;
 use crate::keys::{Categories, sorted_order_by};
 use crate::limits::{Budget, Claim};
-use crate::table::{Source, batch};
+use crate::table::{Source, Stream, batch};
 use crate::types::decoded_type;
-use crate::{Error, Result, Table, parallel};
+use crate::{Error, Result, Table, interrupt, parallel};
 
 pub(super) type SortKey = (Bound, SortOptions);
 
@@ -24,11 +24,27 @@ const FEW: usize = PIECE / 16;
 
 /// The first `keep` rows in the order of `keys`. Rows that tie stay in the input's order.
 pub(super) fn sort(mut input: Source, keys: &[SortKey], keep: usize) -> Result<Table> {
+    let is_stream = matches!(input, Source::Stream(_));
     if keep <= FEW {
         let (schema, keys) = (input.schema().clone(), keys.to_vec());
         input = map(input, schema, PIECE, move |rows| candidates(rows, &keys, keep))?;
     }
-    let table = input.into_table()?;
+    let Stream { schema, batches } = input.into_stream();
+    let (mut held, mut rows) = (Table { schema, batches: Vec::new() }, 0);
+    for batch in batches {
+        interrupt::check()?;
+        let batch = batch?;
+        rows += batch.num_rows();
+        held.batches.push(batch);
+        // Rows that can no longer be among the first are let go, so a stream is never held whole.
+        if is_stream && rows / 4 > keep.max(PIECE) {
+            (held, rows) = (first_rows(held, keys, keep)?, keep);
+        }
+    }
+    first_rows(held, keys, keep)
+}
+
+fn first_rows(table: Table, keys: &[SortKey], keep: usize) -> Result<Table> {
     let rows = table.num_rows();
     if rows == 0 {
         return Ok(table);

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from oracle import SALES, TABLES
@@ -40,6 +41,20 @@ def test_reading_stops_once_the_limit_is_met(limit, batches):
     assert (result.num_rows, stream.read) == (limit, batches)
 
 
+@pytest.mark.parametrize("limit", [7, 9000])
+def test_the_first_rows_of_a_long_stream_are_those_of_a_full_sort(limit):
+    numbers = np.arange(600_000)
+    words = pa.array((numbers // 2000).astype(str))
+    table = pa.table({"k": numbers * 7919 % 1009, "word": words, "n": numbers})
+    small = pa.dictionary(pa.int8(), pa.string())
+    schema = table.schema.set(1, pa.field("word", small))
+    batches = (batch.cast(schema) for batch in table.to_batches(4000))
+    reader = pa.RecordBatchReader.from_batches(schema, batches)
+    result = pv.sql(f"FROM t ORDER BY k DESC, word || '' LIMIT {limit}", t=reader)
+    expected = table.sort_by([("k", "descending"), ("word", "ascending")]).slice(0, limit)
+    assert rows(result) == rows(expected)
+
+
 @pytest.mark.parametrize(
     "query",
     [
@@ -73,8 +88,11 @@ def test_one_stream_under_two_names_is_refused():
 @pytest.mark.parametrize("limits", [pv.Limits(columns=50), pv.Limits(rows=50)])
 @pytest.mark.parametrize("on", ["c", "k IN (0), c", "c, k IN (7)"])
 def test_a_limit_ends_an_endless_pivot(limits, on):
+    numbers = np.arange(100_000)
+    batch = pa.record_batch([numbers % 2, numbers, numbers], SCHEMA)
+    reader = pa.RecordBatchReader.from_batches(SCHEMA, itertools.repeat(batch))
     with pytest.raises(pv.LimitError, match="limit of 50"):
-        pv.sql(f"PIVOT t ON {on} USING sum(v)", t=Counted().reader, limits=limits)
+        pv.sql(f"PIVOT t ON {on} USING sum(v)", t=reader, limits=limits)
 
 
 @pytest.mark.parametrize(
