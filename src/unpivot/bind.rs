@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
-use arrow::compute::{can_cast_types, cast};
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use foldhash::HashSet;
+use arrow::array::{ArrayRef, AsArray, DictionaryArray, RecordBatch, StringArray};
+use arrow::compute::can_cast_types;
+use arrow::datatypes::{
+    ArrowDictionaryKeyType, ArrowNativeType, DataType, Field, FieldRef, Int8Type, Int16Type,
+    Int32Type, Schema, SchemaRef,
+};
+use foldhash::{HashMap, HashMapExt};
 
 use super::arrays::same_dictionary;
 use super::{NameColumn, Unpivot, UnpivotSpec, ValueColumn, Values};
@@ -106,20 +109,38 @@ impl UnpivotSpec {
     }
 
     fn name_column(&self, column: &NameColumn) -> Result<(FieldRef, ArrayRef)> {
-        let labels: ArrayRef = Arc::new(StringArray::from_iter(&column.labels));
         if let Some(chosen) = self.chosen(&column.name) {
+            let labels: ArrayRef = Arc::new(StringArray::from_iter(&column.labels));
             let text = Field::new(&column.name, DataType::Utf8, labels.null_count() > 0);
             let field = recast([&text], chosen, text.is_nullable())?;
             return Ok((field, cast_rounding(&labels, chosen.data_type(), &column.name)?));
         }
-        let key = match column.labels.iter().collect::<HashSet<_>>().len() {
-            ..0x80 => DataType::Int8,
-            0x80..0x8000 => DataType::Int16,
-            _ => DataType::Int32,
-        };
-        let encoded = DataType::Dictionary(key.into(), DataType::Utf8.into());
-        let labels = cast(&labels, &encoded)?;
-        Ok((Field::new(&column.name, encoded, true).into(), labels))
+        let labels = encode(&column.labels)?;
+        Ok((Field::new(&column.name, labels.data_type().clone(), true).into(), labels))
+    }
+}
+
+/// The labels as a dictionary, in first-seen order and with the narrowest keys.
+fn encode(labels: &[Option<String>]) -> Result<ArrayRef> {
+    fn with_keys<K: ArrowDictionaryKeyType>(
+        codes: &[Option<usize>],
+        entries: Vec<&str>,
+    ) -> Result<ArrayRef> {
+        let keys = codes.iter().map(|code| code.map(K::Native::usize_as)).collect();
+        Ok(Arc::new(DictionaryArray::<K>::try_new(keys, Arc::new(StringArray::from(entries)))?))
+    }
+    let (mut known, mut entries) = (HashMap::with_capacity(labels.len()), Vec::new());
+    let mut code_of = |label| {
+        *known.entry(label).or_insert_with(|| {
+            entries.push(label);
+            entries.len() - 1
+        })
+    };
+    let codes: Vec<_> = labels.iter().map(|label| label.as_deref().map(&mut code_of)).collect();
+    match entries.len() {
+        ..0x80 => with_keys::<Int8Type>(&codes, entries),
+        0x80..0x8000 => with_keys::<Int16Type>(&codes, entries),
+        _ => with_keys::<Int32Type>(&codes, entries),
     }
 }
 

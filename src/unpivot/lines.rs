@@ -82,15 +82,32 @@ impl Lines {
     }
 }
 
-/// A loop of known length for each word is twice as fast as Arrow's iterator.
-fn set_bits(bits: &BooleanBuffer) -> Vec<u32> {
-    let mut positions = Vec::with_capacity(bits.count_set_bits());
-    for (mut word, start) in bits.bit_chunks().iter_padded().zip((0..).step_by(64)) {
-        positions.extend((0..word.count_ones()).map(move |_| {
-            let position = start + word.trailing_zeros();
-            word &= word - 1;
-            position
-        }));
+/// For each byte, the positions of its set bits and how many there are.
+static BITS_OF: [([u32; 8], usize); 256] = {
+    let mut table = [([0; 8], 0); 256];
+    let mut at = 0;
+    while at < 256 * 8 {
+        let (positions, count) = &mut table[at / 8];
+        if (at / 8) >> (at % 8) & 1 == 1 {
+            positions[*count] = (at % 8) as u32;
+            *count += 1;
+        }
+        at += 1;
     }
+    table
+};
+
+/// Eight positions are written for each byte, and the next overwrite those that are too many.
+fn set_bits(bits: &BooleanBuffer) -> Vec<u32> {
+    let (mut positions, mut count) = (vec![0; bits.count_set_bits() + 8], 0);
+    let mut start = 0;
+    for word in bits.bit_chunks().iter_padded() {
+        for byte in word.to_le_bytes() {
+            let (set, more) = &BITS_OF[usize::from(byte)];
+            positions[count..count + 8].copy_from_slice(&set.map(|bit| start + bit));
+            (count, start) = (count + more, start + 8);
+        }
+    }
+    positions.truncate(count);
     positions
 }

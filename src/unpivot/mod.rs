@@ -10,6 +10,7 @@ mod grid;
 mod lines;
 pub(crate) mod select;
 mod spec;
+mod strings;
 
 use std::sync::Arc;
 

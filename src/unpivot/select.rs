@@ -4,15 +4,18 @@ use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, GenericStringArray, OffsetSizeTrait, PrimitiveArray,
-    StringViewArray, UInt32Array, downcast_dictionary_array, downcast_primitive_array,
+    Array, ArrayRef, AsArray, DictionaryArray, PrimitiveArray, StringViewArray, UInt32Array,
+    downcast_dictionary_array, downcast_primitive_array,
 };
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow::buffer::ScalarBuffer;
 use arrow::compute::take;
 use arrow::datatypes::{ArrowPrimitiveType, DataType};
-use arrow::error::ArrowError;
 
+use super::strings::{pick_strings, repeat_strings};
 use crate::Result;
+
+/// A string that is repeated this often is quicker to copy in bulk than to pick each time.
+const MANY_REPEATS: usize = 16;
 
 /// The values at `rows`.
 pub fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
@@ -32,45 +35,6 @@ pub(super) fn pick_filled(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayR
     )
 }
 
-fn pick_strings<O: OffsetSizeTrait>(
-    array: &GenericStringArray<O>,
-    rows: &UInt32Array,
-) -> Result<ArrayRef> {
-    /// Copying this many bytes and giving back the rest is quicker than copying a varying few.
-    const SHORT: usize = 32;
-    let (offsets, bytes) = (array.value_offsets(), array.value_data());
-    let span = move |row: &u32| {
-        let ends = &offsets[*row as usize..*row as usize + 2];
-        (ends[0].as_usize(), (ends[1] - ends[0]).as_usize())
-    };
-    let total = rows.values().iter().map(|row| span(row).1).sum();
-    O::from_usize(total).ok_or(ArrowError::OffsetOverflowError(total))?;
-
-    let mut ends = vec![O::usize_as(0); rows.len() + 1];
-    let mut text = Vec::<u8>::with_capacity(total + SHORT);
-    let (room, mut end) = (text.spare_capacity_mut(), 0);
-    for ((start, length), slot) in rows.values().iter().map(span).zip(&mut ends[1..]) {
-        let (from, to) = (&bytes[start..], &mut room[end..]);
-        let padded = from.first_chunk::<SHORT>().map(|head| to[..SHORT].write_copy_of_slice(head));
-        if padded.is_none() || length > SHORT {
-            to[..length].write_copy_of_slice(&from[..length]);
-        }
-        end += length;
-        *slot = O::usize_as(end);
-    }
-    let valid = |nulls: &NullBuffer| {
-        BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows.value(at) as usize)).into()
-    };
-    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).map(valid);
-    // SAFETY: the first `total` bytes were written. They are whole strings of a valid array, and
-    // `ends` are their running lengths.
-    Ok(Arc::new(unsafe {
-        text.set_len(total);
-        let offsets = OffsetBuffer::new_unchecked(ends.into());
-        GenericStringArray::new_unchecked(offsets, text.into(), nulls)
-    }))
-}
-
 /// Each value as many times as its count says.
 pub fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
     let general = || pick(array, &repeated(0.., counts).into());
@@ -78,6 +42,7 @@ pub fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
     if array.null_count() > 0 {
         return general();
     }
+    let are_many = || counts.iter().sum::<usize>() >= MANY_REPEATS * counts.len();
     Ok(downcast_primitive_array!(
         array => Arc::new(repeat_primitive(array, counts)),
         DataType::Dictionary(..) => downcast_dictionary_array!(
@@ -88,6 +53,8 @@ pub fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
             }
             _ => general()?,
         ),
+        DataType::Utf8 if are_many() => repeat_strings(array.as_string::<i32>(), counts)?,
+        DataType::LargeUtf8 if are_many() => repeat_strings(array.as_string::<i64>(), counts)?,
         DataType::Utf8View => {
             let array = array.as_string_view();
             let views = repeated(array.views().iter().copied(), counts).into();

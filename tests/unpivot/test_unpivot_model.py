@@ -19,7 +19,7 @@ SHAPES = [
     (9000, 3, 4200),
     (70_000, 2, 70_000),
 ]
-WORDS = pa.array(["", "a", "é" * 9, "x" * 32, "y" * 33, "z" * 100])
+WORDS = pa.array(["", "a", "é" * 9, "w" * 16, "x" * 48, "y" * 49, "z" * 100])
 
 
 def column(rng, rows, flavour):
@@ -92,3 +92,16 @@ def test_unpivot_by_row_equals_duckdb(seed):
     )
     result = pv.unpivot(table, on, value_name=["n", "s"], order="rows", drop_nulls=drop_nulls)
     assert as_rows(result) == expected.fetchall()
+
+
+@pytest.mark.parametrize("dtype", ["string", "large_string"])
+@pytest.mark.parametrize("items", [3, 37])
+@pytest.mark.parametrize("lengths", [[0, 1, 2, 3, 15, 16, 17], [0, 47, 48, 49, 200]])
+def test_text_keys_of_any_length_repeat_by_row(dtype, items, lengths):
+    rng = np.random.default_rng(items)
+    tags = pa.array([chr(65 + at % 26) * n for at, n in enumerate(rng.choice(lengths, 60))], dtype)
+    values = {f"v{i}": pa.array(np.arange(60), mask=rng.random(60) < 0.2) for i in range(items)}
+    table = pa.table({"id": np.arange(60), "tag": tags} | values)[1:]
+    on = {name: [name] for name in values}
+    result = pv.unpivot(table, on, order="rows", drop_nulls=True)
+    assert as_rows(result) == model(table, on, "rows", True)

@@ -1,0 +1,113 @@
+//! Picks and repeats strings that are laid out with offsets.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, UInt32Array};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::error::ArrowError;
+
+use crate::Result;
+
+/// Copying a fixed number of bytes and giving back the rest is quicker than copying a varying few.
+const NARROW: usize = 16;
+const WIDE: usize = 48;
+
+pub(super) fn pick_strings<O: OffsetSizeTrait>(
+    array: &GenericStringArray<O>,
+    rows: &UInt32Array,
+) -> Result<ArrayRef> {
+    let (starts, stops) = (&array.value_offsets()[..array.len()], &array.value_offsets()[1..]);
+    let (mut offsets, mut total) = (vec![O::usize_as(0); rows.len() + 1], 0);
+    for (&row, end) in rows.values().iter().zip(&mut offsets[1..]) {
+        total += (stops[row as usize] - starts[row as usize]).as_usize();
+        *end = O::usize_as(total);
+    }
+    O::from_usize(total).ok_or(ArrowError::OffsetOverflowError(total))?;
+
+    let mut text = Vec::with_capacity(total + WIDE);
+    let is_narrow = total <= rows.len() * (NARROW * 3 / 4);
+    let copy = if is_narrow { copy_strings::<O, NARROW> } else { copy_strings::<O, WIDE> };
+    // SAFETY: the rows were in bounds above, and `offsets` are their running lengths, up to `total`.
+    // So that many bytes get written.
+    unsafe {
+        copy(array, rows.values(), &offsets, text.spare_capacity_mut());
+        text.set_len(total);
+    }
+    let valid = |nulls: &NullBuffer| {
+        BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows.value(at) as usize)).into()
+    };
+    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).map(valid);
+    // SAFETY: `text` is whole strings of a valid array, and `offsets` are their running lengths.
+    Ok(unsafe { assemble(offsets, text, nulls) })
+}
+
+/// # Safety
+///
+/// `rows` are in bounds, `offsets` are their running lengths from 0, and `text` is `WIDTH` longer
+/// than the last of those.
+unsafe fn copy_strings<O: OffsetSizeTrait, const WIDTH: usize>(
+    array: &GenericStringArray<O>,
+    rows: &[u32],
+    offsets: &[O],
+    text: &mut [MaybeUninit<u8>],
+) {
+    let (starts, bytes) = (array.value_offsets(), array.value_data());
+    let padded_starts = (bytes.len() + 1).saturating_sub(WIDTH);
+    for ((&row, &at), &end) in rows.iter().zip(offsets).zip(&offsets[1..]) {
+        // SAFETY: the caller vouches for the row.
+        let start = unsafe { starts.get_unchecked(row as usize) }.as_usize();
+        let (length, at) = ((end - at).as_usize(), at.as_usize());
+        if length <= WIDTH && start < padded_starts {
+            // SAFETY: `WIDTH` bytes follow `start`, as just tested, and `at`, as the caller vouches.
+            let (from, to) = unsafe {
+                (bytes.get_unchecked(start..start + WIDTH), text.get_unchecked_mut(at..at + WIDTH))
+            };
+            to.write_copy_of_slice(from);
+        } else {
+            text[at..at + length].write_copy_of_slice(&bytes[start..start + length]);
+        }
+    }
+}
+
+/// For an array without nulls.
+pub(super) fn repeat_strings<O: OffsetSizeTrait>(
+    array: &GenericStringArray<O>,
+    counts: &[usize],
+) -> Result<ArrayRef> {
+    let strings = || array.iter().flatten().zip(counts).filter(|(_, count)| **count > 0);
+    let total = strings().map(|(string, count)| string.len() * count).sum();
+    O::from_usize(total).ok_or(ArrowError::OffsetOverflowError(total))?;
+    let mut offsets = Vec::with_capacity(counts.iter().sum::<usize>() + 1);
+    let mut text = Vec::with_capacity(total);
+    for (string, &count) in strings() {
+        let (start, length) = (text.len(), string.len());
+        offsets.extend((0..count).map(|copy| O::usize_as(start + copy * length)));
+        text.extend_from_slice(string.as_bytes());
+        let end = start + count * length;
+        while text.len() < end {
+            text.extend_from_within(start..text.len().min(start + end - text.len()));
+        }
+    }
+    offsets.push(O::usize_as(total));
+    // SAFETY: `text` is whole strings of a valid array, and `offsets` are their running lengths.
+    Ok(unsafe { assemble(offsets, text, None) })
+}
+
+/// # Safety
+///
+/// `offsets` ascend from 0, and cut `text` into valid UTF-8.
+unsafe fn assemble<O: OffsetSizeTrait>(
+    offsets: Vec<O>,
+    text: Vec<u8>,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
+    // SAFETY: the caller vouches for both.
+    Arc::new(unsafe {
+        GenericStringArray::new_unchecked(
+            OffsetBuffer::new_unchecked(offsets.into()),
+            text.into(),
+            nulls,
+        )
+    })
+}
