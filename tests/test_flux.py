@@ -111,6 +111,13 @@ def test_frames_from_influxdbs_client_give_independent_frames():
     assert points["v"].tolist() == [1, 2]
 
 
+def test_an_iterator_gives_many_tables_and_a_reader_one():
+    points = pa.table({"t": [1], "f": ["a"], "v": [1]})
+    assert pivot(iter([points, points])) == pivot(points.to_reader()) == [{"t": [1], "a": [1]}]
+    with pytest.raises(pv.SpecError, match=re.escape('in tables[1], there is no column "v"')):
+        pivot(table for table in [points, points.drop_columns("v")])
+
+
 def test_no_rows_give_no_tables():
     assert pivot([]) == pivot(pa.table({"t": [1], "f": ["a"], "v": [1]})[:0]) == []
 
@@ -161,6 +168,44 @@ def test_random_series_equal_a_plain_model(points, groups, in_runs):
             table.sort_by([("g", "descending"), ("f", "ascending")]) if in_runs else table
         )
     assert [list(wide.items()) for wide in pivot(tables, group_key=["g"])] == model(tables)
+
+
+TIMES = {
+    "aligned": lambda rng: np.arange(90),
+    "gaps": lambda rng: np.flatnonzero(rng.random(120) < 0.8),
+    "staggered": lambda rng: np.arange(70) + rng.integers(-60, 60),
+    "descending": lambda rng: -np.arange(rng.integers(1, 99)),
+    "repeated": lambda rng: np.sort(rng.integers(0, 40, 80)),
+    "shuffled": lambda rng: rng.permutation(90),
+}
+
+
+@pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize("layout", ["string", "large_string", "string_view", "dictionary"])
+def test_series_that_resume_in_later_tables_equal_a_plain_model(times, layout):
+    rng = np.random.default_rng(len(times))
+    # Side by side, some of these have the same bytes as others.
+    names = ["", "a", "aa", "ab", "abab", "ba", "a name too long to be inlined"]
+
+    def table(hosts):
+        series = [(g, f) for g in hosts for f in rng.permutation(names)[:4]]
+        g, f, t = zip(*((g, f, t) for g, f in series for t in TIMES[times](rng)), strict=True)
+        g, f = (pa.array(key, pa.string()) for key in (g, f))
+        g, f = (k.dictionary_encode() if layout == "dictionary" else k.cast(layout) for k in (g, f))
+        v = pa.array(rng.integers(0, 999, len(t)), mask=rng.random(len(t)) < 0.1)
+        return pa.table({"g": g, "t": t, "f": f, "v": v})[3:]
+
+    tables = [table(names), table([None, *names[::-1]]), table(names[:2])]
+    assert [list(wide.items()) for wide in pivot(tables, group_key=["g"])] == model(tables)
+
+
+def test_many_groups_of_several_widths_keep_their_order():
+    g, f, t = np.indices((50, 3, 4000)).reshape(3, -1)
+    points = pa.table({"g": g, "t": t, "f": f, "v": g + f + t}).filter(f <= g % 3)
+    for host, wide in zip(range(50), flux.pivot(points, **KEYS, group_key="g"), strict=True):
+        times = np.arange(4000)
+        cells = {str(field): host + field + times for field in range(host % 3 + 1)}
+        assert wide == pa.table({"g": times * 0 + host, "t": times} | cells)
 
 
 def test_a_wide_series_does_not_widen_a_long_one():

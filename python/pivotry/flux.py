@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 from pivotry import _native
-from pivotry._frames import column_name, wrap
+from pivotry._errors import SpecError
+from pivotry._frames import Frame, column_name, wrap
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +56,7 @@ def pivot(
     """Give each series a column, with one result for each value of the remaining group key.
 
     Args:
-        tables: One frame, or a list of frames whose value columns may differ in type.
+        tables: One frame, or a list or iterator of frames whose value columns may differ in type.
         row_key: The columns that identify a row of a result.
         column_key: The columns whose values, joined by `_`, name a column of a result.
         value_column: The column that fills the cells. The last row for a cell wins.
@@ -79,16 +80,29 @@ def pivot(
     """
     rows, columns, groups = _names(row_key), _names(column_key), _names(group_key)
     value = column_name(value_column)
-    frames = map(wrap, tables if isinstance(tables, list | tuple) else [tables])
-    # InfluxDB's client answers a query that finds nothing with a frame without columns.
-    used = [frame.select([*rows, *columns, value, *groups]) for frame in frames if frame.names]
+    used = list(_frames(tables, [*rows, *columns, value, *groups]))
     sources = [frame.lend(used[0].kind) for frame in used]
     shared, spans = _native.flux_pivot(sources, rows, columns, value, groups)
     results = [used[0].deliver(data) for data in shared]
     if len(results) == len(spans):
-        return results
+        return [results[at] for at, _, _ in spans]
     cut = _cut_pandas if used[0].kind == "pandas" else _cut
     return [cut(results[at], start, stop) for at, start, stop in spans]
+
+
+def _frames(tables: object, names: list[str]) -> Iterator[Frame]:
+    """The columns of these names in each of `tables`."""
+    is_stream = hasattr(tables, "__arrow_c_stream__")
+    if is_stream or not isinstance(tables, list | tuple | Iterator):
+        tables = [tables]
+    for at, frame in enumerate(map(wrap, tables)):
+        # InfluxDB's client answers a query that finds nothing with a frame without columns.
+        if not frame.names:
+            continue
+        try:
+            yield frame.select(names)
+        except SpecError as error:
+            raise SpecError(f"in tables[{at}], {error}" if at else str(error)) from None
 
 
 def _names(key: Any) -> list[str]:

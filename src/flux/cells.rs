@@ -32,7 +32,7 @@ pub(super) fn last_points(
     points: &Points,
     groups: &Groups,
     placings: Vec<Placing>,
-) -> Result<BTreeMap<u32, Grid>> {
+) -> Result<Vec<Grid>> {
     let schema = schema(points);
     let grids: Vec<u32> = groups.columns.iter().map(|columns| grid_of(columns.len())).collect();
     let rows = points.chunks.iter().map(|chunk| chunk.rows).sum();
@@ -43,8 +43,7 @@ pub(super) fn last_points(
     for (grid, batch) in parts.into_iter().flatten() {
         inputs.entry(grid).or_default().push(batch);
     }
-    let run = |(grid, batches)| Ok((grid, run(Table { schema: schema.clone(), batches })?));
-    inputs.into_iter().map(run).collect()
+    inputs.into_values().map(|batches| run(Table { schema: schema.clone(), batches })).collect()
 }
 
 /// The engine's input: group, row key, slot, place.
@@ -65,9 +64,8 @@ fn batch(
     chunk: &Chunk,
     placing: &Placing,
 ) -> Result<RecordBatch> {
-    let series = placing.codes.iter().map(|&code| placing.series[code as usize]);
-    let groups = UInt32Array::from_iter_values(series.clone().map(|series| series.group));
-    let slots = UInt32Array::from_iter_values(series.map(|series| series.slot));
+    let groups = UInt32Array::from(placing.each_point(|series| series.group));
+    let slots = UInt32Array::from(placing.each_point(|series| series.slot));
     let [_, row_key, _] = points.split(&chunk.keys);
     let mut columns: Vec<ArrayRef> = vec![Arc::new(groups)];
     columns.extend_from_slice(row_key);
@@ -86,8 +84,7 @@ fn by_grid(
         if present.len() == 1 {
             return Ok((grid, batch.clone()));
         }
-        let series = placing.codes.iter().map(|&code| &placing.series[code as usize]);
-        let wanted = BooleanArray::from_iter(series.map(|series| grid_of(series) == grid));
+        let wanted = BooleanArray::from(placing.each_point(|series| grid_of(series) == grid));
         Ok((grid, filter_record_batch(&batch, &wanted)?))
     };
     present.iter().map(rows_for).collect()

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, UInt32Array};
-use arrow::compute::partition;
 use arrow::datatypes::{DataType, FieldRef};
 use foldhash::HashMap;
 
 use super::label::{key_label, show_key};
 use super::points::{Chunk, Points};
+use super::runs::run_starts;
 use crate::keys::Grouper;
 use crate::types::{decode, type_name};
 use crate::unpivot::arrays::join;
@@ -37,10 +37,40 @@ pub(super) struct Series {
     pub slot: u32,
 }
 
-/// The series of a chunk's points: `series[codes[row]]`.
+/// The series of a chunk's points.
 pub(super) struct Placing {
-    pub codes: Vec<u32>,
     pub series: Vec<Series>,
+    members: Members,
+}
+
+/// Which points belong to each of some series.
+enum Members {
+    /// So many belong to each in turn.
+    Runs(Vec<usize>),
+    /// The position of each point's series.
+    Codes(Vec<u32>),
+}
+
+impl Placing {
+    /// What `read` gives for each point's series.
+    pub fn each_point<T: Copy>(&self, read: impl Fn(&Series) -> T) -> Vec<T> {
+        match &self.members {
+            Members::Runs(lengths) => repeated(self.series.iter().map(read), lengths),
+            Members::Codes(codes) => {
+                codes.iter().map(|&at| read(&self.series[at as usize])).collect()
+            }
+        }
+    }
+
+    /// The series and the rows of each run, if the points come in runs.
+    pub fn runs(&self) -> Option<impl Iterator<Item = (&Series, Range<usize>)>> {
+        let Members::Runs(lengths) = &self.members else { return None };
+        let rows = lengths.iter().scan(0, |end, length| {
+            *end += length;
+            Some(*end - length..*end)
+        });
+        Some(self.series.iter().zip(rows))
+    }
 }
 
 impl Groups {
@@ -51,7 +81,7 @@ impl Groups {
         let rows = points.chunks.iter().map(|chunk| chunk.rows).sum();
         let found = parallel::map(&points.chunks, rows, |chunk| {
             let [group, _, column] = points.split(&chunk.keys);
-            distinct_rows([group, column].concat(), &series_types)
+            find_series(&[group, column].concat(), &series_types)
         })?;
         let mut census = Census {
             points,
@@ -63,8 +93,8 @@ impl Groups {
             labels: HashMap::default(),
         };
         let mut placings = Vec::new();
-        for (chunk, (keys, codes)) in points.chunks.iter().zip(found) {
-            placings.push(Placing { series: census.add(chunk, keys)?, codes });
+        for (chunk, (keys, members)) in points.chunks.iter().zip(found) {
+            placings.push(Placing { series: census.add(chunk, keys)?, members });
         }
         let keys = census.group_keys.iter().map(|parts| join_keys(parts)).collect::<Result<_>>()?;
         Ok((Self { keys, columns: census.columns }, placings))
@@ -159,28 +189,16 @@ impl Census<'_> {
     }
 }
 
-/// The distinct rows of `keys`, and each row's number among them.
-fn distinct_rows(keys: Vec<ArrayRef>, types: &[DataType]) -> Result<(Vec<ArrayRef>, Vec<u32>)> {
-    let runs = long_runs(&keys);
-    let keys = match &runs {
-        Some(runs) => rows_of(&keys, &runs.iter().map(|run| run.start as u32).collect())?,
-        None => keys,
-    };
-    let codes = Grouper::new(types)?.codes(&keys, keys[0].len())?;
-    let distinct = rows_of(&keys, &first_rows(&codes, 0))?;
-    let Some(runs) = runs else { return Ok((distinct, codes)) };
-    Ok((distinct, repeated(codes.into_iter(), &Vec::from_iter(runs.iter().map(Range::len)))))
-}
-
-/// InfluxDB sends series one after another, and comparing neighbours costs less than hashing them.
-fn long_runs(keys: &[ArrayRef]) -> Option<Vec<Range<usize>>> {
-    const SAMPLE: usize = 64;
-    let sample: Vec<_> = keys.iter().map(|key| key.slice(0, key.len().min(SAMPLE))).collect();
-    let is_plain = |key: &ArrayRef| key.data_type().is_string() || key.data_type().is_primitive();
-    if !keys.iter().all(is_plain) || partition(&sample).ok()?.len() > SAMPLE / 8 {
-        return None;
+/// The keys of some points' series, and their points. A series may have several runs.
+fn find_series(keys: &[ArrayRef], types: &[DataType]) -> Result<(Vec<ArrayRef>, Members)> {
+    let rows = keys[0].len();
+    if let Some(starts) = run_starts(keys, rows) {
+        let ends = starts[1..].iter().map(|&end| end as usize).chain([rows]);
+        let lengths = ends.zip(&starts).map(|(end, &start)| end - start as usize).collect();
+        return Ok((rows_of(keys, &starts.into())?, Members::Runs(lengths)));
     }
-    Some(partition(keys).ok()?.ranges())
+    let codes = Grouper::new(types)?.codes(keys, rows)?;
+    Ok((rows_of(keys, &first_rows(&codes, 0))?, Members::Codes(codes)))
 }
 
 fn types(fields: &[FieldRef]) -> Vec<DataType> {

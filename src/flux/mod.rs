@@ -3,12 +3,15 @@
 //! A *point* is an input row, and a *group* the points of one output table. Each group numbers its
 //! own labels from 0, so all groups can share one pivot on those numbers however their labels
 //! differ. Its cells say which point came last, and the values are fetched when it is done.
+//! Series of times, as InfluxDB sends them, need no pivot to say so: see [`timeline`].
 
 mod cells;
 mod groups;
 mod label;
 mod outputs;
 mod points;
+mod runs;
+mod timeline;
 
 use std::ops::Range;
 
@@ -16,6 +19,7 @@ use arrow::array::RecordBatch;
 
 use self::groups::Groups;
 use self::points::Points;
+use self::timeline::Timelines;
 use crate::{Error, Result, Table};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,7 +30,7 @@ pub struct FluxPivot {
     pub group_key: Vec<String>,
 }
 
-/// The output tables. Those with the same columns lie in one batch, one after another.
+/// The output tables. Small ones with the same columns share a batch, one after another.
 #[derive(Clone, Debug, Default)]
 pub struct Outputs {
     pub batches: Vec<RecordBatch>,
@@ -46,7 +50,10 @@ impl FluxPivot {
             return Ok(Outputs::default());
         }
         let (groups, placings) = Groups::find(&points)?;
-        let grids = cells::last_points(&points, &groups, placings)?;
+        let grids = match Timelines::new(&points, &groups, &placings) {
+            Some(timelines) => timelines.last_points()?,
+            None => cells::last_points(&points, &groups, placings)?,
+        };
         outputs::assemble(&points, &groups, &grids)
     }
 

@@ -41,7 +41,7 @@ pub(super) struct Chunk {
     pub rows: usize,
     pub kind: usize,
     /// Where its values start in their pool.
-    start: Option<u32>,
+    pub start: Option<u32>,
 }
 
 impl Chunk {
