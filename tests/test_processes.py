@@ -41,6 +41,16 @@ def run_python(code):
     return done.stdout.strip()
 
 
+def test_a_call_on_arrow_data_does_not_import_pandas():
+    code = """
+        import io, sys, pyarrow.csv, pivotry as pv
+        table = pyarrow.csv.read_csv(io.BytesIO(b"k,v\\na,1"))
+        pv.unpivot(table, "v"), pv.pivot(table, "k", values="v"), pv.sql("PIVOT t ON k", t=table)
+        print("pandas" in sys.modules)
+    """
+    assert run_python(code) == "False"
+
+
 def test_many_threads_may_reshape_one_input_at_once(kind):
     data = kind(long_table())
     expected = reshape(data)

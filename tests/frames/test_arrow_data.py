@@ -93,6 +93,16 @@ def test_a_column_reaches_polars_or_is_refused_by_name(column):
         assert series.is_null().to_list() == [v is None for v in _values(column)]
 
 
+@pytest.mark.parametrize(
+    "entries",
+    [[[0.0], [-0.0]], [["a", None], ["b", "b"]], [[f"{c}{n}" for n in range(99)] for c in "ab"]],
+)
+def test_short_chunks_keep_the_entries_of_their_own_dictionaries(entries):
+    chunks = [pa.DictionaryArray.from_arrays(np.arange(len(e), dtype="int8"), e) for e in entries]
+    table = pa.table({"k": pa.chunked_array(chunks), "v": pa.chunked_array(chunks)})
+    assert repr(pv.unpivot(table, "v")["k"].to_pylist()) == repr(entries[0] + entries[1])
+
+
 def test_field_metadata_stays_and_table_metadata_goes():
     fields = [pa.field("k", pa.int8(), False, {"unit": "kg"}), pa.field("v", pa.int8())]
     table = pa.table([[1], [2]], schema=pa.schema(fields, {"source": b"\xff"}))

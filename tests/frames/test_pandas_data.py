@@ -80,6 +80,31 @@ def test_long_and_wide_results_have_their_gaps_in_place(dtype, width):
     wide["more"] = 1  # pandas would warn here if the frame were in fragments
 
 
+def test_categoricals_of_one_size_each_keep_their_own_categories():
+    dtypes = [("ab", False), ("ba", False), ("ab", True), ("xy", False)]
+    keys = pd.DataFrame(
+        {str(d): pd.Categorical.from_codes([1, 0], list(d[0]), d[1]) for d in dtypes}
+    )
+    pd.testing.assert_frame_equal(pv.unpivot(keys.assign(v=1), "v")[keys.columns], keys)
+
+
+@pytest.mark.parametrize("dtype", ["Float64", "float64"])
+@pytest.mark.parametrize("agg", ["sum", "mean", "max"])
+def test_aggregates_of_floats_are_masked_if_the_floats_are(dtype, agg):
+    frame = pd.DataFrame({"k": pd.array([1, 2]), "on": ["a", "b"], "v": pd.array([1.5, 2], dtype)})
+    wide = pv.pivot(frame, "on", index="k", values="v", agg=agg)
+    pd.testing.assert_extension_array_equal(wide["a"].array, pd.array([1.5, None], dtype))
+
+
+@pytest.mark.parametrize(
+    "values", [pd.period_range("2020", periods=2, freq="M"), pd.interval_range(0, 2)]
+)
+def test_a_fill_that_is_no_period_or_interval_is_refused(values):
+    frame = pd.DataFrame({"k": [1, 2], "on": ["a", "b"], "v": values})
+    with pytest.raises(pv.SpecError, match=r"(?i)zz"):
+        pv.pivot(frame, "on", index="k", values="v", fill="zz")
+
+
 def test_nan_is_null_and_counts_are_plain_integers():
     frame = pd.DataFrame({"k": [np.nan, np.nan, 1.0], "c": "x", "v": [1.0, np.nan, np.nan]})
     wide = pv.pivot(frame, "c", values="v", agg=["sum", "count"])

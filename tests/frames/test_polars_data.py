@@ -43,6 +43,17 @@ def test_a_column_comes_back_as_it_went_in(column, layout):
     assert long["variable"].dtype == pl.String
 
 
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["b", "unused", "a"])])
+@pytest.mark.parametrize("order", ["columns", "rows"])
+def test_a_categorical_index_follows_its_rows_and_the_input_stays(dtype, order):
+    keys = pl.Series("k", ["a", None, "b"], dtype)
+    frame = pl.DataFrame({"x": [1, 2, None], "k": keys, "y": [None, 2, 3]})
+    long = pv.unpivot(frame, index="k", order=order, drop_nulls=True)
+    assert_series_equal(long["k"], keys.gather(long["value"] - 1))
+    assert_series_equal(frame["k"], keys)
+    assert_series_equal(pv.unpivot(frame, "k", index="k")["value"], keys, check_names=False)
+
+
 @pytest.mark.parametrize(
     ("dtype", "labels"), [(pl.Enum(["z", "y", "a"]), ["z", "a"]), (pl.Categorical, ["a", "z"])]
 )

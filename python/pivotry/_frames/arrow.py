@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 
 from pivotry._errors import PivotryError
 from pivotry._frames.base import Frame, blame_column
 from pivotry._native import Data
+
+_TEXT = (pa.string(), pa.large_string())
+_SHORT_CHUNK = 500
+"""Chunks of fewer rows cost less to copy than to hand over one by one."""
 
 
 class ArrowFrame(Frame):
@@ -31,6 +36,9 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
     # Without columns it does no harm, and pyarrow would lose the row count in dropping it.
     if table.schema.metadata and table.num_columns:
         table = table.replace_schema_metadata()
+    if isinstance(table, pa.Table) and _is_splintered(table):
+        with suppress(pa.ArrowException):  # as when the dictionaries overflow their keys
+            table = table.combine_chunks()
     try:
         return Data.from_table(table, names)
     except PivotryError:
@@ -40,3 +48,16 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
             "Cast it, or leave it out",
         )
         raise
+
+
+def _is_splintered(table: pa.Table) -> bool:
+    chunks = table.column(-1).num_chunks if table.num_columns else 0
+    is_short = chunks > 1 and table.num_rows < chunks * _SHORT_CHUNK
+    return is_short and all(map(_joins_exactly, table.schema.types))
+
+
+def _joins_exactly(data_type: pa.DataType) -> bool:
+    # pyarrow joins dictionaries by comparing their entries, and takes -0.0 for 0.0.
+    if isinstance(data_type, pa.DictionaryType):
+        return data_type.value_type in _TEXT
+    return pa.types.is_primitive(data_type) or pa.types.is_decimal(data_type) or data_type in _TEXT

@@ -55,18 +55,23 @@ class Frame(ABC):
         """`source`, for a call that keeps nothing but a result that it delivers as `output`."""
         return self.source()
 
+    def carrying(self, positions: Iterable[int]) -> Frame:
+        """This frame, for a call that only copies these columns to a result of the frame's kind."""
+        return self
+
     def schema(self) -> HasSchema:
         """The schema that `source` has."""
         return self.source()
 
     def select(self, names: Collection[str]) -> Frame:
         """Only the columns of these names, in the input's order."""
-        wanted = set(names)
-        if missing := wanted.difference(self.names):
+        wanted, present = set(names), set(self.names)
+        if wanted == present:
+            return self
+        if missing := wanted - present:
             first = next(name for name in names if name in missing)
             raise SpecError(unknown_column(self.names, first))
-        positions = [at for at, name in enumerate(self.names) if name in wanted]
-        return self if len(positions) == len(self.names) else self.take(positions)
+        return self.take([at for at, name in enumerate(self.names) if name in wanted])
 
     def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
         """`result` as `output`, or as the input's kind. With `lazy`, a reader gives a reader."""

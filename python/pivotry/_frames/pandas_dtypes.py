@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pivotry._errors import SpecError
+
 NUMPY = "numpy"
 MASKED = "masked"
 ARROW = "arrow"
@@ -46,13 +48,23 @@ def from_text(texts: Any, note: str) -> Any:
     """Periods or intervals from an object array of their text."""
     dtype: Any = pd.api.types.pandas_dtype(note)
     codes, distinct = pd.factorize(texts)
+    try:
+        return _parse(distinct, dtype).take(codes, allow_fill=True)
+    except (ValueError, TypeError) as error:
+        raise SpecError(
+            f"a column of the dtype {dtype} got text that this dtype cannot hold ({error}). Choose "
+            "a fill of that dtype, or convert the column with astype(str)"
+        ) from error
+
+
+def _parse(texts: Any, dtype: Any) -> Any:
     if isinstance(dtype, pd.PeriodDtype):
-        values: Any = pd.array(distinct, dtype=dtype)
-    else:
-        ends = [text[1:-1].split(", ") for text in distinct]
-        left, right = (pd.Index([end[i] for end in ends], dtype=object) for i in (0, 1))
-        subtype = dtype.subtype
-        values = pd.arrays.IntervalArray.from_arrays(
-            left.astype(subtype), right.astype(subtype), dtype=dtype
-        )
-    return values.take(codes, allow_fill=True)
+        return pd.array(texts, dtype=dtype)
+    ends = [text[1:-1].split(", ") for text in texts]
+    if odd := [text for text, pair in zip(texts, ends, strict=True) if len(pair) != 2]:
+        raise ValueError(f"{odd[0]!r} is no interval")
+    left, right = (pd.Index([end[i] for end in ends], dtype=object) for i in (0, 1))
+    subtype = dtype.subtype
+    return pd.arrays.IntervalArray.from_arrays(
+        left.astype(subtype), right.astype(subtype), dtype=dtype
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pivotry._frames import pandas_dtypes as notes
 from pivotry._frames.arrow import from_arrow
 from pivotry._frames.base import Frame, Output, column_name
 from pivotry._frames.pandas_objects import from_objects
-from pivotry._frames.pandas_out import to_frame
+from pivotry._frames.pandas_out import Known, to_frame
 from pivotry._native import Data, copy_lent, from_pandas
 
 Column = tuple[str, Any, Any]
@@ -31,7 +32,8 @@ class PandasFrame(Frame):
     def __init__(self, frame: pd.DataFrame, names: list[str], places: Sequence[int]) -> None:
         self._frame, self._places = frame, places
         self._lent: Data | None = None
-        self._all_arrow = False
+        self._default_note = ""
+        self._categoricals: Known = {}
         self.names, self.rows = names, len(frame)
         self.levels = sum(place < 0 for place in places[: frame.index.nlevels])
 
@@ -48,14 +50,17 @@ class PandasFrame(Frame):
 
     def schema(self) -> Data:
         if self._lent is None:
-            columns = list(map(_column, self.names, map(self._array, self._places)))
-            self._all_arrow = {note for note, _, _ in columns} == {notes.ARROW}
+            arrays = list(map(self._array, self._places))
+            columns = list(map(_column, self.names, arrays))
+            dtypes = (array.dtype for array in arrays if type(array) is pd.Categorical)
+            self._categoricals = {len(dtype.categories): dtype for dtype in dtypes}
+            self._default_note = _default_note(columns)
             self._lent = _join(self.names, columns, len(self._frame))
         return self._lent
 
     def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
         if output in (None, "pandas"):
-            return to_frame(result, arrow_backed=self._all_arrow)
+            return to_frame(result, self._default_note, self._categoricals)
         return super().deliver(result, output)
 
     def _array(self, place: int) -> Any:
@@ -88,6 +93,18 @@ def _levels(frame: pd.DataFrame, columns: list[str]) -> dict[int, str]:
         if not is_copy:
             levels[~level] = name
     return levels
+
+
+def _default_note(columns: list[Column]) -> str:
+    """Computed columns are Arrow-backed if all others are, and masked if all floats are."""
+    present = {note for note, _, _ in columns}
+    if present == {notes.ARROW}:
+        return notes.ARROW
+    if notes.MASKED not in present:
+        return ""
+    arrays = ((note, values) for note, values, _ in columns if isinstance(values, np.ndarray))
+    floats = {note for note, values in arrays if values.dtype.kind == "f"}
+    return notes.MASKED if floats == {notes.MASKED} else ""
 
 
 def _join(names: Sequence[str], columns: list[Column], rows: int) -> Data:
@@ -157,9 +174,15 @@ def _categories(name: str, categories: Any) -> tuple[str, Data]:
 
 def _zone(name: str, dtype: pd.DatetimeTZDtype) -> str:
     try:
-        return str(pa.timestamp("s", dtype.tz).tz)  # type: ignore[call-overload]
+        return _zone_name(dtype)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise SpecError(
             f'column "{name}" has the time zone {dtype.tz!r}, which has no name. Convert it with '
             "dt.tz_convert"
         ) from error
+
+
+@lru_cache
+def _zone_name(dtype: pd.DatetimeTZDtype) -> str:
+    """Cached, since pyarrow searches the import path for optional libraries each time."""
+    return str(pa.timestamp("s", dtype.tz).tz)  # type: ignore[call-overload]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,15 +31,19 @@ _MASKED: dict[str, Any] = {
 }
 
 
-def to_frame(result: Data, *, arrow_backed: bool = False) -> pd.DataFrame:
-    """With `arrow_backed`, computed columns are Arrow-backed too."""
+Known = Mapping[int, pd.CategoricalDtype]
+"""The input's categorical dtypes, by how many categories they have."""
+
+
+def to_frame(result: Data, default_note: str = "", known: Known | None = None) -> pd.DataFrame:
+    """`default_note` stands for computed columns, which have no note of their own."""
     names = _from_arrow(pa.array(result.names, pa.large_string()), "")
-    blocks, rows = _blocks(result, notes.ARROW if arrow_backed else "")
+    blocks, rows = _blocks(result, default_note, known or {})
     frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), _index(names))
     return frame
 
 
-def _blocks(result: Data, default_note: str) -> tuple[list[tuple[Any, Any]], int]:
+def _blocks(result: Data, default_note: str, known: Known) -> tuple[list[tuple[Any, Any]], int]:
     """Arrays with their column positions: NumPy's in two dimensions, and pandas' own in one."""
     numpy_blocks, (positions, arrow_notes, arrow), rows = to_pandas(result, default_note)
     blocks = []
@@ -48,7 +52,7 @@ def _blocks(result: Data, default_note: str) -> tuple[list[tuple[Any, Any]], int
         if detail is None:
             blocks.append((values, at))
         else:
-            blocks.extend(zip(_from_numpy(values, detail, note), at[:, None], strict=True))
+            blocks.extend(zip(_from_numpy(values, detail, note, known), at[:, None], strict=True))
     if positions:
         arrays = map(_from_arrow, pa.table(arrow).columns, arrow_notes)
         shaped = (array[None] if isinstance(array, np.ndarray) else array for array in arrays)
@@ -56,7 +60,7 @@ def _blocks(result: Data, default_note: str) -> tuple[list[tuple[Any, Any]], int
     return blocks, rows
 
 
-def _from_numpy(values: Any, detail: Any, note: str) -> Iterator[Any]:
+def _from_numpy(values: Any, detail: Any, note: str, known: Known) -> Iterator[Any]:
     if isinstance(detail, np.ndarray):
         return map(_MASKED[values.dtype.kind], values, detail.view(bool).reshape(values.shape))
     if isinstance(detail, str):
@@ -64,19 +68,28 @@ def _from_numpy(values: Any, detail: Any, note: str) -> Iterator[Any]:
         dtype = pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], zone)  # type: ignore[call-overload]
         return (pd.array(ticks, dtype=dtype, copy=False) for ticks in values.view("i8"))
     entries, ordered = detail
-    return (_categorical(codes, entries, ordered, note) for codes in values)
+    return (_categorical(codes, entries, ordered, note, known) for codes in values)
 
 
-def _categorical(codes: Any, entries: Data, ordered: bool, note: str) -> Any:
-    [(array, _)], _ = _blocks(entries, "")
+def _categorical(codes: Any, entries: Data, ordered: bool, note: str, known: Known) -> Any:
+    [(array, _)], _ = _blocks(entries, "", {})
     categories = _index(array[0] if isinstance(array, np.ndarray) else array)
     if note.startswith(notes.AS_TEXT):
         return categories.array.take(codes, allow_fill=True)
-    if not categories.is_unique or categories.hasnans:
-        new_codes, categories = categories.factorize()
-        codes = np.append(new_codes, -1)[codes]
-    dtype = pd.CategoricalDtype(categories, ordered)
+    # A new dtype would check its categories for repeats, making an object of each string.
+    dtype = known.get(len(categories))
+    if dtype is None or dtype.ordered != ordered or not _are_same(dtype.categories, categories):
+        if not categories.is_unique or categories.hasnans:
+            new_codes, categories = categories.factorize()
+            codes = np.append(new_codes, -1)[codes]
+        dtype = pd.CategoricalDtype(categories, ordered)
     return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+
+
+def _are_same(left: Any, right: Any) -> bool:
+    return bool(
+        isinstance(left.dtype, pd.StringDtype) and left.dtype == right.dtype and left.equals(right)
+    )
 
 
 def _from_arrow(column: Any, note: str) -> Any:

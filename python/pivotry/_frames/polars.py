@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from pivotry._errors import PivotryError, SpecError
 from pivotry._frames.arrow import ArrowFrame
-from pivotry._frames.base import Frame, blame_column
+from pivotry._frames.base import Frame, Output, blame_column
 from pivotry._frames.streams import StreamFrame
 from pivotry._native import Data, from_polars, to_polars
 
@@ -27,6 +28,11 @@ class PolarsFrame(Frame):
             return _rows_only(self._frame.height)
         return PolarsFrame(pl.DataFrame([self._frame.to_series(at) for at in positions]))
 
+    def carrying(self, positions: Iterable[int]) -> Frame:
+        columns = map(self._frame.to_series, positions)
+        encoded = [c for c in columns if isinstance(c.dtype, (pl.Categorical, pl.Enum))]
+        return _NumberedFrame(self._frame, encoded) if encoded else self
+
     def source(self) -> Data:
         if self._data is None:
             self._data = self._convert()
@@ -42,7 +48,7 @@ class PolarsFrame(Frame):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
         try:
             # The direct way is quicker, but it would copy a frame of several chunks into one.
-            if frame.width and frame.n_chunks() == 1:
+            if frame.width and max(frame.n_chunks("all")) == 1:
                 return from_polars(frame)
         except PivotryError:
             pass  # pyarrow takes more of polars' layouts, such as its null columns
@@ -52,6 +58,25 @@ class PolarsFrame(Frame):
             columns = ((column.name, column.dtype, column.to_frame()) for column in frame)
             blame_column(columns, _through_pyarrow, "Cast it, or leave it out")
             raise
+
+
+class _NumberedFrame(PolarsFrame):
+    """Row numbers stand in for categoricals, whose text polars would hash for each row."""
+
+    def __init__(self, frame: pl.DataFrame, encoded: list[pl.Series]) -> None:
+        numbers = pl.int_range(frame.height, dtype=pl.get_index_type(), eager=True)
+        frame = frame.clone()
+        for column in encoded:
+            frame.replace_column(frame.get_column_index(column.name), numbers.alias(column.name))
+        super().__init__(frame)
+        self._encoded = encoded
+
+    def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
+        frame = to_polars_frame(result)
+        for column in self._encoded:
+            at = frame.get_column_index(column.name)
+            frame.replace_column(at, column.gather(frame.to_series(at)))
+        return frame
 
 
 def _through_pyarrow(frame: pl.DataFrame) -> Data:

@@ -148,6 +148,8 @@ def _unpivot(
 ) -> Any:
     kind = output or frame.kind
     types = _types(dtypes, layout, kind)
+    if kind == frame.kind == "polars" and not dtypes:
+        frame = frame.carrying(set(layout.index).difference(*(at for _, at in layout.values)))
     result = _native.unpivot(
         frame.lend(kind),
         layout,

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, count, filterfalse
 from typing import Any, TypeAlias
 
 from pivotry._errors import SpecError
@@ -39,17 +40,17 @@ def lay_out(
     fields, value_names = _names("variable_name", variable_name), _names("value_name", value_name)
     kept = None if index is None else _columns(frame, "index", index)
     labels, sources = _items(frame, on, kept or [], len(value_names))
-    used = [name for column in sources for name in column]
+    used = list(chain(*sources))
     if kept is None:
         kept = _others(frame.names, used)
     frame = frame.select(kept + used)
-    position = {name: at for at, name in enumerate(frame.names)}
+    position = dict(zip(frame.names, count()))
     if len(position) < len(frame.names):
         raise SpecError(
             f'the input has several columns named "{_repeated(frame.names)}". '
             "Rename or drop all but one"
         )
-    kept_at, *sources_at = ([position[name] for name in names] for names in (kept, *sources))
+    kept_at, *sources_at = [list(map(position.__getitem__, names)) for names in (kept, *sources)]
     values = list(zip(value_names, sources_at, strict=True))
     if sep is None and pattern is None:
         if len(fields) > 1 or VALUE_FIELD in fields:
@@ -64,7 +65,9 @@ def lay_out(
 
 
 def _names(option: str, given: str | Sequence[str]) -> list[str]:
-    names: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    if isinstance(given, str):
+        return [given]
+    names: list[Any] = list(given) if isinstance(given, list | tuple) else []
     if not names or not all(isinstance(name, str) for name in names):
         raise SpecError(f"{option}={given!r} is not a name or a list of names")
     if len(set(names)) < len(names):
@@ -77,17 +80,16 @@ def _repeated(names: Iterable[str]) -> str:
 
 
 def _others(names: Sequence[str], taken: Iterable[str]) -> list[str]:
-    left_out = set(taken)
-    return [name for name in names if name not in left_out]
+    return list(filterfalse(set(taken).__contains__, names))
 
 
 def _columns(frame: Frame, option: str, given: Any) -> list[str]:
     # A tuple is a list of columns, unless it is the label of one.
     is_label = isinstance(given, tuple) and column_name(given) in frame.names
-    if is_label or isinstance(given, str | bytes) or not isinstance(given, Iterable):
+    if is_label or isinstance(given, (str, bytes)) or not isinstance(given, Iterable):
         return [column_name(given)]
-    names = [column_name(label) for label in given]
-    if isinstance(given, set | frozenset):
+    names = list(map(column_name, given))
+    if isinstance(given, (set, frozenset)):
         rank = {name: at for at, name in enumerate(frame.names)}
         names.sort(key=lambda name: rank.get(name, -1))
     if len(set(names)) < len(names):

@@ -117,16 +117,19 @@ impl Data {
     }
 
     fn to_pyarrow<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        static MAKE_TABLE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let names = self.names();
-        let has_nul = names.iter().any(|name| name.contains('\0'));
+        static READER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let fields = self.schema.fields();
+        let has_nul = fields.iter().any(|field| field.name().contains('\0'));
         let mut schema = dtype::forget(&self.schema);
         if has_nul {
-            schema = renamed(&schema, &vec![""; names.len()]);
+            schema = renamed(&schema, &vec![""; fields.len()]);
         }
         let data = Self::from(with_schema(self.table(py)?, schema)?);
-        let table = MAKE_TABLE.import(py, "pyarrow", "table")?.call1((data,))?;
-        if has_nul { table.call_method1("rename_columns", (names,)) } else { Ok(table) }
+        // `pyarrow.table` would import pandas, to see whether this is one of its frames.
+        let reader = READER.import(py, "pyarrow", "RecordBatchReader")?;
+        let reader = reader.call_method1(intern!(py, "from_stream"), (data,))?;
+        let table = reader.call_method0(intern!(py, "read_all"))?;
+        if has_nul { table.call_method1("rename_columns", (self.names(),)) } else { Ok(table) }
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyCapsule>> {
