@@ -3,7 +3,7 @@
 //! A *point* is an input row, and a *group* the points of one output table. Each group numbers its
 //! own labels from 0, so all groups can share one pivot on those numbers however their labels
 //! differ. Its cells say which point came last, and the values are fetched when it is done.
-//! Series of times, as InfluxDB sends them, need no pivot to say so: see [`timeline`].
+//! For series of times, as InfluxDB sends them, `timeline` finds those cells without the engine.
 
 mod cells;
 mod groups;

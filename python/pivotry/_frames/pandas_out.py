@@ -62,7 +62,9 @@ def _blocks(result: Data, default_note: str, known: Known) -> tuple[list[tuple[A
 
 def _from_numpy(values: Any, detail: Any, note: str, known: Known) -> Iterator[Any]:
     if isinstance(detail, np.ndarray):
-        return map(_MASKED[values.dtype.kind], values, detail.view(bool).reshape(values.shape))
+        # The constructor's checks are a quarter of what a short column costs.
+        masked = _MASKED[values.dtype.kind]._simple_new
+        return map(masked, values, detail.view(bool).reshape(values.shape))
     if isinstance(detail, str):
         zone = f"dateutil/{detail}" if note == notes.DATEUTIL and detail[0] not in "+-" else detail
         dtype = pd.DatetimeTZDtype(np.datetime_data(values.dtype)[0], zone)  # type: ignore[call-overload]
