@@ -69,6 +69,10 @@ impl Budget {
         Ok(claim)
     }
 
+    pub fn held(&self) -> usize {
+        self.0.held.load(Ordering::Relaxed)
+    }
+
     pub fn empty_claim(&self) -> Claim {
         Claim { budget: self.clone(), bytes: 0 }
     }

@@ -97,7 +97,7 @@ impl Pivot {
     /// Reads all of `input`, which has the plan's column types. Tiny batches are gathered.
     pub fn update(&mut self, input: Source) -> Result<()> {
         self.change(|pivot| match input {
-            Source::Table(table) => pivot.read_batches(table.batches),
+            Source::Table(table) => pivot.read_table(table),
             Source::Stream(stream) => pivot.read_stream(stream),
         })
     }

@@ -30,7 +30,7 @@ pub struct Round {
     pub is_clustered: bool,
 }
 
-pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
+pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Vec<Round>> {
     let (mut tasks, mut round_rows, mut is_clustered) = (MAX_TASKS, ROUND_ROWS, false);
     if input.rows >= SAMPLED_ROWS {
         let (index, codes) = sample(program, input, program.index(), 0..input.rows)?;
@@ -44,8 +44,7 @@ pub fn rounds(program: &Program, input: &Input) -> Result<Vec<Round>> {
         if keys > 1 && (has_runs || index.ascending_range().is_some()) {
             is_clustered = true;
         } else if !pays(keys, slots, codes.len(), rows / MIN_TASKS) {
-            // Two rounds halve the copy, which keeps the peak below the input's size.
-            round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(2));
+            round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(copy_rounds));
             // Each task numbers the pivot keys anew.
             tasks =
                 (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);

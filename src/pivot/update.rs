@@ -18,12 +18,11 @@ use crate::arrays::bytes_of;
 use crate::keys::{BUCKETS, KeyTable, sort_by_bucket};
 use crate::limits::{Budget, Claim};
 use crate::spec::Columns;
-use crate::table::Stream;
+use crate::table::{Stream, Table};
 use crate::{Error, Result, interrupt, parallel};
 
-/// How much of a stream is gathered for one round.
-const STREAM_ROWS: usize = 1 << 21;
-const STREAM_BYTES: usize = 48 << 20;
+/// How much of a stream is gathered for one round, while the state is small.
+const STREAM_BYTES: usize = 64 << 20;
 
 /// What one task makes of its rows.
 struct Partial {
@@ -35,31 +34,41 @@ struct Partial {
 
 impl Pivot {
     pub(super) fn read_stream(&mut self, stream: Stream) -> Result<()> {
-        let (mut batches, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        let (mut batches, mut rows, mut bytes, mut enough) = (Vec::new(), 0, 0, 0);
         for batch in stream.batches {
             interrupt::check()?;
             let batch = batch?;
             rows += batch.num_rows();
             self.check_rows(rows as u64)?;
-            // Even an empty array takes some room.
+            // Even an empty array takes some room, and so does a row without columns.
+            bytes += 8 * batch.num_rows();
             bytes += batch.columns().iter().map(|column| 256 + bytes_of(column)).sum::<usize>();
             batches.push(batch);
-            if rows >= STREAM_ROWS || bytes >= STREAM_BYTES {
-                self.read_batches(std::mem::take(&mut batches))?;
+            if bytes >= enough {
+                self.read_batches(std::mem::take(&mut batches), 1)?;
+                // Rounds start small, so that an error comes early. They grow with the state, since
+                // each may visit all of it.
+                enough = (8 * bytes).min(STREAM_BYTES).max(self.store.budget.held() / 2);
                 (rows, bytes) = (0, 0);
             }
         }
-        self.read_batches(batches)
+        self.read_batches(batches, 1)
     }
 
-    pub(super) fn read_batches(&mut self, batches: Vec<RecordBatch>) -> Result<()> {
+    pub(super) fn read_table(&mut self, table: Table) -> Result<()> {
+        // Copying half at a time keeps the peak below the input's own size.
+        self.read_batches(table.batches, 2)
+    }
+
+    /// Rows that have to be sorted by bucket go in `copy_rounds` rounds or more.
+    fn read_batches(&mut self, batches: Vec<RecordBatch>, copy_rounds: usize) -> Result<()> {
         self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;
         self.check_rows(input.rows as u64)?;
         if input.rows <= MIN_TASK_ROWS && self.store.shards.len() == 1 {
             self.read_directly(&input)?;
         } else {
-            for round in rounds(&self.program, &input)? {
+            for round in rounds(&self.program, &input, copy_rounds)? {
                 self.read_round(&input, round)?;
             }
         }
