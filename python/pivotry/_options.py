@@ -20,7 +20,7 @@ Keys: TypeAlias = Iterable[Any] | Mapping[str, Any]
 Unlisted: TypeAlias = Literal["ignore", "drop", "error", "other"]
 Axes: TypeAlias = Literal["columns", "rows"] | bool
 Names: TypeAlias = str | Callable[[tuple[Any, ...], str], str]
-Normalize: TypeAlias = Literal["all", "index", "columns"]
+Normalize: TypeAlias = Literal["all", "index", "columns", False]
 PivotOutput: TypeAlias = Output | Literal["sparse"]
 
 

@@ -63,8 +63,10 @@ def narrow(spec: _native.Spec, frame: Frame) -> tuple[_native.Spec, Frame]:
 
 def select(spec: _native.Spec, frame: Frame) -> tuple[_native.Spec, Frame, list[str]]:
     """As `narrow`. If the spec names a column wrongly, also the names that it may have meant."""
-    spec, positions, is_complete = spec.select(frame.names, frame.levels, frame.kind == "pandas")
+    spec, positions, is_complete = spec.select(frame.names, frame.levels)
     used = frame if len(positions) == len(frame.names) else frame.take(positions)
+    if frame.kind == "pandas":
+        spec = spec.for_pandas(used.schema()) or spec
     if is_complete:
         return spec, used, []
     read = set(positions)

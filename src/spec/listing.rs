@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, BooleanArray, new_empty_array};
 use arrow::compute::{concat, filter};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field, Schema};
 
 use super::problems::Problems;
 use super::titles::{show_key, show_value};
@@ -60,6 +60,40 @@ impl PivotSpec {
         }
         let unlisted = self.unlisted.unwrap_or_default();
         Ok(Columns::Listed(Listing { keys, predicates, order, unlisted }))
+    }
+
+    /// The spec with null for each listed NaN, if that changes it. A NaN stays where its column
+    /// `keeps_nan`, or where null is listed too.
+    pub fn with_nan_as_null(&self, input: &Schema, keeps_nan: fn(&Field) -> bool) -> Option<Self> {
+        let is_nan = |value: &Value| matches!(value, Value::Float(number) if number.is_nan());
+        let mut changed = None;
+        for (at, on) in self.on.iter().enumerate() {
+            let stays = || {
+                let bound = Binder::new(input).bind(&on.expr);
+                bound.is_ok_and(|on| keeps_nan(&on.field))
+                    || self.listed_values(at).any(|value| *value == Value::Null)
+            };
+            if !self.listed_values(at).any(is_nan) || stays() {
+                continue;
+            }
+            for entry in changed.get_or_insert_with(|| self.clone()).on_columns.iter_mut().flatten()
+            {
+                if let Rule::Key(key) = &mut entry.rule
+                    && key.get(at).is_some_and(is_nan)
+                {
+                    key[at] = Value::Null;
+                }
+            }
+        }
+        changed
+    }
+
+    /// What the listed keys have for the `on` column at `position`.
+    pub(super) fn listed_values(&self, position: usize) -> impl Iterator<Item = &Value> {
+        self.listed().iter().filter_map(move |listed| match &listed.rule {
+            Rule::Key(key) => key.get(position),
+            Rule::Predicate(_) => None,
+        })
     }
 }
 

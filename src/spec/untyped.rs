@@ -3,7 +3,7 @@
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
-use super::{Named, PivotSpec, Rule};
+use super::{Named, PivotSpec};
 use crate::expr::{Binder, Bound, Expr, Operator};
 use crate::types::decoded_type;
 use crate::value::Value;
@@ -11,10 +11,7 @@ use crate::value::Value;
 impl PivotSpec {
     pub(super) fn typed_on(&self, binder: &Binder) -> Vec<Named> {
         let typed = |(position, on): (usize, &Named)| {
-            let example = self.listed().iter().find_map(|listed| match &listed.rule {
-                Rule::Key(key) => key.get(position).filter(|value| **value != Value::Null),
-                Rule::Predicate(_) => None,
-            });
+            let example = self.listed_values(position).find(|value| **value != Value::Null);
             let is_untyped = || binder.bind(&on.expr).is_ok_and(|on| is_null_typed(&on));
             let cast = example.filter(|_| is_untyped()).and_then(|key| cast_like(&on.expr, key));
             Named { expr: cast.unwrap_or_else(|| on.expr.clone()), name: on.name.clone() }

@@ -264,3 +264,14 @@ def test_a_fit_for_sparse_output_may_have_any_number_of_keys():
 
 def test_a_top_in_a_list_is_gone_after_fit():
     assert pv.Spec([pv.top("c", 1)], agg="len").fit(pa.table({"c": ["x"]})).on == "c"
+
+
+@pytest.mark.parametrize("dtypes", [None, pd.ArrowDtype])
+def test_a_spec_fitted_on_nan_keys_runs_on_its_own_data(dtypes):
+    frame = pa.table({"c": [1.5, float("nan")]}).to_pandas(types_mapper=dtypes)
+    spec = pv.Spec("c", agg="len")
+    assert spec.fit(frame).transform(frame).equals(spec.transform(frame))
+
+
+def test_normalize_may_be_switched_off_as_totals_are():
+    assert pv.Spec(normalize=False, totals=False) == pv.Spec()

@@ -52,7 +52,7 @@ def fit(core: _native.Spec, frame: DaskFrame, limits: Limits | None) -> _native.
     discovery = core.discovery(frame.schema())
     if discovery is None:
         return core.fit(frame.source(), limits)
-    discovery, positions, _ = discovery.select(frame.names, frame.levels, True)
+    discovery, positions, _ = discovery.select(frame.names, frame.levels)
     used = frame.take(positions)
     found = _collect(Tasks(Spec._of(discovery), limits, used.read, 1), used)
     return found.fit(core, frame.schema(), limits)

@@ -2,7 +2,7 @@
 
 mod call;
 mod data;
-mod dtype;
+pub mod dtype;
 mod ffi;
 mod from_pandas;
 mod gather;

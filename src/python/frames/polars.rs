@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use super::data::with_schema;
 use super::gather::check_memory;
 use super::{Data, dtype, ffi, released};
+use crate::types::ENUM_NOTE;
 use crate::{Error, Result, Table, parallel, table, types};
 
 /// Few enough rows for the threads to share a long column out, in chunks that polars likes.
@@ -17,7 +18,6 @@ const CHUNK_ROWS: usize = 1 << 20;
 
 /// polars' own notes on its enums and categoricals start so.
 const POLARS_NOTE: &str = "_PL_";
-const ENUM_NOTE: &str = "_PL_ENUM_VALUES2";
 
 /// Flags enums as ordered, which older versions of polars do not.
 #[pyfunction]

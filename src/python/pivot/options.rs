@@ -32,12 +32,21 @@ pub fn set(spec: &mut PivotSpec, option: &str, value: &Object) -> Result<()> {
         "names" => spec.names = optional(value, names)?.unwrap_or_default(),
         "totals" => spec.totals = choice(option, value)?.unwrap_or_default(),
         "subtotals" => spec.subtotals = choice(option, value)?.unwrap_or_default(),
+        "normalize" if matches!(value.extract(), Ok(false)) => spec.normalize = None,
         "normalize" => spec.normalize = choice(option, value)?,
         "extra_names" => spec.extra_names = optional(value, extra_names)?.unwrap_or_default(),
         "portable" => spec.portable = choice(option, value)?.unwrap_or_default(),
-        _ => return Err(PyTypeError::new_err(format!("a spec has no option '{option}'")).into()),
+        _ => return Err(unknown(option).into()),
     }
     Ok(())
+}
+
+fn unknown(option: &str) -> PyErr {
+    let way_out = match option {
+        "limits" | "progress" | "output" => "Pass it to transform or fit",
+        _ => "It takes those of pv.pivot, and portable",
+    };
+    PyTypeError::new_err(format!("a spec has no option '{option}'. {way_out}"))
 }
 
 pub fn optional<'py, T>(

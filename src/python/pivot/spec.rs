@@ -9,11 +9,10 @@ use pyo3::types::PyDict;
 use super::sparse::SparseParts;
 use super::{PyLimits, attributes, options};
 use crate::pivot::Pivot;
-use crate::python::frames::{Data, PySchema, PySource, released};
+use crate::python::frames::{Data, PySchema, PySource, dtype, released};
 use crate::saved::{Json, SavedSpec};
-use crate::spec::{PivotSpec, Plan, Rule};
+use crate::spec::{PivotSpec, Plan};
 use crate::table::Source;
-use crate::value::Value;
 use crate::{Limits, Result};
 
 #[pyclass(frozen, module = "pivotry._native")]
@@ -87,13 +86,15 @@ impl Spec {
 
     /// The spec as it runs on a frame with these columns, the positions of those that it reads,
     /// and whether all that it names are there.
-    fn select(&self, names: Vec<String>, levels: usize, pandas: bool) -> (Self, Vec<usize>, bool) {
+    fn select(&self, names: Vec<String>, levels: usize) -> (Self, Vec<usize>, bool) {
         let columns = Schema::new(names.into_iter().map(untyped).collect::<Fields>());
-        let mut selection = self.0.spec.select(&columns, levels);
-        if pandas {
-            read_nan_as_null(&mut selection.spec);
-        }
+        let selection = self.0.spec.select(&columns, levels);
         (self.with(selection.spec), selection.positions, selection.is_complete)
+    }
+
+    /// The spec as it runs on a pandas frame, if that differs. pandas writes a missing key as NaN.
+    fn for_pandas(&self, schema: PySchema) -> Option<Self> {
+        self.0.spec.with_nan_as_null(&schema.0, keeps_nan).map(|spec| self.with(spec))
     }
 
     /// The `unread` columns are there to be suggested in a message.
@@ -155,19 +156,7 @@ fn with_unread(schema: &PySchema, unread: Vec<String>) -> Arc<Schema> {
     Arc::new(Schema::new(fields.collect::<Fields>()))
 }
 
-/// pandas writes a missing key as NaN. A list that has `None` too tells the two apart.
-fn read_nan_as_null(spec: &mut PivotSpec) {
-    let keys = spec.on_columns.iter_mut().flatten().flat_map(|listed| match &mut listed.rule {
-        Rule::Key(values) => values.as_mut_slice(),
-        Rule::Predicate(_) => &mut [],
-    });
-    let mut nans = Vec::new();
-    for value in keys {
-        match value {
-            Value::Null => return,
-            Value::Float(number) if number.is_nan() => nans.push(value),
-            _ => {}
-        }
-    }
-    nans.into_iter().for_each(|nan| *nan = Value::Null);
+fn keeps_nan(field: &Field) -> bool {
+    field.data_type().is_floating()
+        && matches!(dtype::note(field), Some(dtype::MASKED | dtype::ARROW))
 }
