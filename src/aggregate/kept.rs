@@ -1,5 +1,5 @@
-//! Storage for the aggregates that need their values: medians, lists, distinct values, and values
-//! of no fixed width.
+//! Storage for the aggregates that need their values: medians, lists, distinct values, and the
+//! extremes of values that have no fixed width.
 //!
 //! Rows wait until there are enough, and are then sorted by cell into an immutable *run*. A cell's
 //! state is the head of a chain of segments of runs, so merging cells copies no values.

@@ -7,8 +7,9 @@ use arrow::array::ArrayData;
 use arrow::datatypes::{DataType, FieldRef};
 
 use super::extremes::{BestPrefix, Extreme};
+use super::finishers::{self, Finisher};
 use super::fold::Folder;
-use super::keeper::{self, Finisher, Keep, Keeper};
+use super::keeper::{Keep, Keeper};
 use super::number::{Int256, Native};
 use super::picks::{End, FIRST, LAST, ONLY, Single, Which};
 use super::sums::{self, Compensated, Exact, Sum, Total};
@@ -56,7 +57,7 @@ impl Kernel {
             Some(true) => Need::Rank(at),
             _ => Need::Argument(at, Shape::Comparable),
         };
-        let best = |by, wanted| Method::Keep(Keep::Best { by, wanted }, keeper::only_value());
+        let best = |by, wanted| Method::Keep(Keep::Best { by, wanted }, finishers::only_value());
         let keep = if distinct { Keep::Distinct } else { Keep::All };
         let wanted =
             if matches!(function, Min | ArgMin | First | AnyValue | All) { Less } else { Greater };
@@ -64,15 +65,15 @@ impl Kernel {
         let (mut outputs, mut recalls) = (vec![output.clone()], false);
         let (needs, method) = match function {
             Len => (Vec::new(), fold(sums::Count)),
-            Count if distinct => (as_it_is(), Method::Keep(keep, keeper::length())),
+            Count if distinct => (as_it_is(), Method::Keep(keep, finishers::length())),
             Count => (argument(Shape::Validity), fold(sums::Count)),
             List => {
                 let DataType::List(item) = &output else { return Err(unfit()) };
-                (as_it_is(), Method::Keep(keep, keeper::list(item.clone())))
+                (as_it_is(), Method::Keep(keep, finishers::list(item.clone())))
             }
             StringAgg(separator) => {
                 let text = Shape::Cast(vec![DataType::LargeUtf8]);
-                (argument(text), Method::Keep(keep, keeper::joined(separator.clone())))
+                (argument(text), Method::Keep(keep, finishers::joined(separator.clone())))
             }
             ArgMin | ArgMax => {
                 ([as_it_is(), vec![ordered(1), Need::RowNumber]].concat(), best(1, wanted))
@@ -143,7 +144,7 @@ impl Kernel {
                 if distinct
                     && matches!(function, Sum | Mean | Variance { .. } | Deviation { .. }) =>
             {
-                let folded = keeper::folded(Self::new(function, arguments, false)?);
+                let folded = finishers::folded(Self::new(function, arguments, false)?);
                 kernel.keep(arguments, Keep::Distinct, folded);
             }
             Method::Fold(folder) => kernel.folder = Some(folder),

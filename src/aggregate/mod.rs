@@ -7,6 +7,7 @@
 mod archive;
 mod distinct;
 mod extremes;
+mod finishers;
 mod fold;
 mod function;
 mod input;

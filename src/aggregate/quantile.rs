@@ -4,9 +4,9 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use bytemuck::Pod;
 
+use super::finishers::Finisher;
 use super::fold::collect;
 use super::input::typed;
-use super::keeper::Finisher;
 use super::kept::Lists;
 use super::number::Native;
 use super::sums::Total;

@@ -16,6 +16,8 @@ use crate::{Result, prefetch};
 /// States larger than this are unlikely to be in cache.
 const CACHED_BYTES: usize = 1 << 18;
 
+const EXPECTED_BYTES: usize = 16 << 20;
+
 /// Some kernels, and where their states are in a cell.
 pub struct Aggregates {
     pub kernels: Vec<Kernel>,
@@ -93,8 +95,13 @@ impl States {
         self.kept.iter().map(|kept| kept.bytes).sum()
     }
 
-    /// Makes room for `cells` cells and a few more. Doubling would waste too much of a large state.
+    /// Makes room for cells that are likely to come. No budget knows of it, so it is kept modest.
     pub fn expect(&mut self, cells: usize) {
+        self.make_room(cells.min(EXPECTED_BYTES / self.aggregates.width().max(1)));
+    }
+
+    /// Makes room for `cells` cells and a few more. Doubling would waste too much of a large state.
+    fn make_room(&mut self, cells: usize) {
         let len = cells * self.aggregates.width();
         if len > self.bytes.capacity() {
             let room = (len + len / 16).max(self.bytes.capacity() * 3 / 2);
@@ -108,7 +115,7 @@ impl States {
         if len <= start {
             return;
         }
-        self.expect(cells);
+        self.make_room(cells);
         let empty = &self.aggregates.empty;
         self.bytes.extend_from_slice(empty);
         while self.bytes.len() < len {

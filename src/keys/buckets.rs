@@ -4,8 +4,8 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 
 use super::bytes::{ByteKey, Window};
-use super::coder::Head;
 use super::plain::{Visitor, visit};
+use super::store::Head;
 use super::{BLOCK, Groups};
 use crate::parallel;
 

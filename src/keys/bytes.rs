@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 use arrow::array::LargeBinaryArray;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 
-use super::coder::{HASHER, Head, Store};
+use super::store::{HASHER, Head, Store};
 use crate::prefetch;
 
 /// The most bytes that fit in a head beside their length.

@@ -1,87 +1,12 @@
 //! The hash table that gives one column's values their codes.
 
-use std::hash::BuildHasher;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 
-use arrow::buffer::NullBuffer;
-use foldhash::fast::FixedState;
-
+use super::BLOCK;
+use super::store::{Head, Store};
 use crate::prefetch;
 
-/// Fixed, so that keys fall into the same buckets in every run and process.
-pub const HASHER: FixedState = FixedState::with_seed(0);
-
 const VACANT: u32 = u32::MAX;
-
-/// The fixed-size part of a key, which is all of most keys.
-pub trait Head: Copy {
-    fn hash(self) -> u64;
-    fn same(self, other: Self) -> bool;
-    /// The key as a number, if it is one.
-    fn number(self) -> Option<u64>;
-}
-
-impl Head for u64 {
-    #[inline(always)]
-    fn hash(self) -> u64 {
-        HASHER.hash_one(self)
-    }
-
-    #[inline(always)]
-    fn same(self, other: Self) -> bool {
-        self == other
-    }
-
-    #[inline(always)]
-    fn number(self) -> Option<u64> {
-        Some(self)
-    }
-}
-
-/// The distinct values of a column, by code.
-pub trait Store {
-    type Head: Head;
-    type Key<'a>: Copy;
-
-    fn head(key: Self::Key<'_>) -> Self::Head;
-    fn heads(&self) -> &[Self::Head];
-    /// Whether `key` is the one at `code`, given that their heads are the same.
-    fn confirms(&self, code: u32, key: Self::Key<'_>) -> bool;
-    fn prefetch(&self);
-    /// For a store whose keys are [numbers](Head::number).
-    fn push_numbers(&mut self, _keys: &[u64]) {}
-    /// `None` keeps a place for null.
-    fn push(&mut self, key: Option<Self::Key<'_>>);
-}
-
-impl Store for Vec<u64> {
-    type Head = u64;
-    type Key<'a> = u64;
-
-    fn head(key: u64) -> u64 {
-        key
-    }
-
-    fn heads(&self) -> &[u64] {
-        self
-    }
-
-    fn prefetch(&self) {
-        prefetch::all(self);
-    }
-
-    fn push_numbers(&mut self, keys: &[u64]) {
-        self.extend_from_slice(keys);
-    }
-
-    fn confirms(&self, _: u32, _: u64) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    fn push(&mut self, key: Option<u64>) {
-        Vec::push(self, key.unwrap_or_default());
-    }
-}
 
 /// Linear probing over codes. Unlike a general hash map, it is kept nearly empty while it is small
 /// and busy: the first probe then almost always hits, and that branch is what a lookup costs.
@@ -119,42 +44,59 @@ impl<S: Store> Coder<S> {
             return;
         }
         self.make_room(codes.len());
-        let mut row = 0;
-        if let Some((nulls, start)) = nulls {
-            let valid = nulls.inner().slice(start, codes.len());
-            for next in valid.set_indices().chain([codes.len()]) {
-                if next > row {
-                    codes[row..next].fill(self.null_code());
-                }
-                if let Some(code) = codes.get_mut(next) {
-                    *code = self.code_of(key(next));
-                }
-                row = next + 1;
-            }
-        }
-        if row >= codes.len() {
-            return;
-        }
         let repeats =
             |row| whole_head(row).zip(whole_head(row + 1)).is_some_and(|(a, b)| a.same(b));
         let is_mostly_new = 3 * self.count() > self.lookups;
-        if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
+        if let Some((nulls, start)) = nulls {
+            self.encode_nullable(key, &nulls.inner().slice(start, codes.len()), codes);
+        } else if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
             self.encode_runs(key, whole_head, codes);
         } else if is_mostly_new || whole_head(0).is_none() {
             // The quick loop would stop at most rows: where the first key is long, so are most.
             codes.iter_mut().enumerate().for_each(|(row, code)| *code = self.code_of(key(row)));
         } else {
-            while row < codes.len() {
-                let (slots, heads) = (self.slots.as_slice(), self.store.heads());
-                row = match self.is_direct {
-                    true => first_miss::<_, true>(slots, heads, whole_head, codes, row),
-                    false => first_miss::<_, false>(slots, heads, whole_head, codes, row),
-                };
-                if let Some(code) = codes.get_mut(row) {
-                    *code = self.code_of(key(row));
-                }
-                row += 1;
+            self.encode_known(key, whole_head, codes);
+        }
+    }
+
+    #[inline(always)]
+    fn encode_nullable<'a>(
+        &mut self,
+        key: impl Fn(usize) -> S::Key<'a>,
+        valid: &BooleanBuffer,
+        codes: &mut [u32],
+    ) {
+        let mut row = 0;
+        for next in valid.set_indices().chain([codes.len()]) {
+            if next > row {
+                codes[row..next].fill(self.null_code());
             }
+            if let Some(code) = codes.get_mut(next) {
+                *code = self.code_of(key(next));
+            }
+            row = next + 1;
+        }
+    }
+
+    /// For keys that are mostly in the table.
+    #[inline(always)]
+    fn encode_known<'a>(
+        &mut self,
+        key: impl Fn(usize) -> S::Key<'a>,
+        whole_head: impl Fn(usize) -> Option<S::Head> + Copy,
+        codes: &mut [u32],
+    ) {
+        let mut row = 0;
+        while row < codes.len() {
+            let (slots, heads) = (self.slots.as_slice(), self.store.heads());
+            row = match self.is_direct {
+                true => first_miss::<_, true>(slots, heads, whole_head, codes, row),
+                false => first_miss::<_, false>(slots, heads, whole_head, codes, row),
+            };
+            if let Some(code) = codes.get_mut(row) {
+                *code = self.code_of(key(row));
+            }
+            row += 1;
         }
     }
 
@@ -183,9 +125,9 @@ impl<S: Store> Coder<S> {
         let held = self.ascending_range().map(|range| range.1);
         let mut last = held.unwrap_or(first);
         let mut code = (self.count() as u32).saturating_sub(1);
-        let mut new = [0; super::BLOCK + 1];
-        let (first_code, mut goes_down) = (code, codes.len() > super::BLOCK);
-        for (row, place) in codes.iter_mut().enumerate().take(super::BLOCK) {
+        let mut new = [0; BLOCK + 1];
+        let (first_code, mut goes_down) = (code, codes.len() > BLOCK);
+        for (row, place) in codes.iter_mut().enumerate().take(BLOCK) {
             let key = number(row).unwrap_or_default();
             goes_down |= key < last;
             code += u32::from(key != last);
@@ -253,11 +195,20 @@ impl<S: Store> Coder<S> {
             if held.same(head) && self.store.confirms(self.slots[at], key) {
                 return self.slots[at];
             }
-            at = (at + 1) & mask;
+            at = if self.is_direct { self.stop_direct(head) } else { at + 1 } & mask;
         }
         self.slots[at] = self.count() as u32;
         self.store.push(Some(key));
         self.slots[at]
+    }
+
+    /// A collision shows that the numbers have outgrown the table, and probing through a solid run
+    /// of them would take very long. Gives the hash of `head`.
+    #[cold]
+    fn stop_direct(&mut self, head: S::Head) -> usize {
+        self.is_direct = false;
+        self.rehash(self.slots.len());
+        slot(head, false)
     }
 
     /// Comes before up to `rows` calls of [`Coder::code_of`].
@@ -269,11 +220,12 @@ impl<S: Store> Coder<S> {
     /// Makes room for so many new keys.
     pub fn expect(&mut self, rows: usize) {
         let count = self.count();
+        // The larger the table, the fuller it may be, since it has to stay in cache.
         let sparse =
             (32 * count).min(1 << 14).max((8 * count).min(1 << 17)).max((4 * count).min(1 << 20));
         let size = sparse.min(self.lookups).max((count + rows) * 3 / 2 + 1).next_power_of_two();
         let span = self.span();
-        // Leaving at once bounds the collisions by one call's; entering waits for a sure gain.
+        // Entering waits for room to spare, so that the table is not rebuilt again and again.
         let is_direct = span < (size.max(self.slots.len()) as u64 >> u32::from(!self.is_direct));
         if size > self.slots.len() || is_direct != self.is_direct {
             self.is_direct = is_direct;

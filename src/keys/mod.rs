@@ -12,6 +12,7 @@ mod memo;
 mod order;
 mod pairs;
 mod plain;
+mod store;
 mod table;
 
 use arrow::array::ArrayRef;

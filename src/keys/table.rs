@@ -8,9 +8,10 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::take;
 
 use super::bytes::{ByteHead, ByteKey, ByteStore, Window};
-use super::coder::{Coder, Store};
+use super::coder::Coder;
 use super::memo::Memo;
 use super::plain::{Visitor, visit};
+use super::store::Store;
 use super::{BLOCK, Codec, Pairs};
 use crate::{Result, interrupt, parallel};
 

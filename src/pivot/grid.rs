@@ -13,6 +13,8 @@ pub const NO_SLOT: u32 = u32::MAX;
 /// A grid stays dense with up to this many cells for each occupied one.
 const MAX_EMPTINESS: usize = 8;
 const ALWAYS_DENSE: usize = 1 << 12;
+/// The most cells that are worth loading into cache as a whole.
+pub const PREFETCHED_CELLS: usize = 1 << 17;
 
 pub struct Grid {
     pub states: States,
@@ -261,7 +263,7 @@ impl Grid {
 
     /// Loads the grid into cache, if it is small enough to stay there.
     pub fn prefetch_all(&self) {
-        if self.cells() < 1 << 17 {
+        if self.cells() < PREFETCHED_CELLS {
             self.states.prefetch(0, self.cells());
         }
     }

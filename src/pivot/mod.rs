@@ -23,6 +23,7 @@ mod shard;
 mod shares;
 mod sparse;
 mod store;
+mod task;
 mod transport;
 mod update;
 mod view;

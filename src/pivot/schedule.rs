@@ -19,6 +19,7 @@ const MIN_TASKS: usize = 4;
 /// The most rows in a round, and in one whose rows are expected to be copied.
 const ROUND_ROWS: usize = 1 << 26;
 const SCATTERED_ROUND_ROWS: usize = 1 << 24;
+/// The most cells that a task can update at random without waiting for memory.
 const CACHED_CELLS: usize = 1 << 19;
 /// Below this many rows, looking ahead costs more than it saves.
 const SAMPLED_ROWS: usize = 1 << 19;

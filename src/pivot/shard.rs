@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow::array::{ArrayRef, UInt32Array};
 
 use super::feeder::Feeder;
-use super::grid::Grid;
+use super::grid::{Grid, PREFETCHED_CELLS};
 use super::morsel::Morsel;
 use super::program::{Program, duplicate_cell};
 use crate::aggregate::Fault;
@@ -86,13 +86,13 @@ impl Shard {
     /// Takes in `parts`, which are in input order. `on` has the pivot keys of our slots.
     pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
         self.grid.states.compact()?;
-        // With all the keys known first, the grid grows once.
-        let incoming = parts.iter().map(Part::cells).sum();
+        let incoming: usize = parts.iter().map(Part::cells).sum();
         // Memory delivers a whole shard in order sooner than most of it at random.
-        let touches_most = self.grid.cells() < 8 * incoming && self.grid.cells() < 1 << 17;
+        let touches_most = self.grid.cells() < (8 * incoming).min(PREFETCHED_CELLS);
         if touches_most {
             self.keys.prefetch();
         }
+        // With all the keys known first, the grid grows once.
         let rows = self.find_rows(parts)?;
         if touches_most {
             self.grid.prefetch_all();
@@ -108,7 +108,6 @@ impl Shard {
         let mut rest = all.as_mut_slice();
         for part in parts {
             interrupt::check()?;
-
             let Range { start, end } = part.rows();
             let rows;
             (rows, rest) = rest.split_at_mut(end - start);
@@ -147,7 +146,6 @@ impl Shard {
         let mut feeder = Feeder::default();
         for part in parts {
             interrupt::check()?;
-
             let ours;
             (ours, rows) = rows.split_at(part.rows().len());
             let fed = match part {

@@ -1,36 +1,28 @@
 //! Feeds input to a pivot, in parallel and with the same result at every thread count.
 //!
-//! The rows are cut into tasks by their number alone. While its keys repeat enough, a task
-//! aggregates into a shard of its own; after that it only sorts its rows by bucket. Each shard of
-//! the store then takes its buckets from every task, in input order.
+//! The input goes in rounds of tasks. After each, every shard of the store takes its buckets from
+//! every task, in input order.
 
 use std::ops::Range;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 
+use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
-use super::schedule::{IN_PLACE, MIN_TASK_ROWS, Round, SCATTERED, pays, rounds};
+use super::schedule::{IN_PLACE, MIN_TASK_ROWS, Round, rounds};
 use super::shard::{Donor, Part, Shard};
-use super::store::{Piece, Store, same_slots};
-use super::{Pivot, classes};
+use super::store::{Store, same_slots};
+use super::task::{Partial, Task};
 use crate::arrays::bytes_of;
-use crate::keys::{BUCKETS, KeyTable, sort_by_bucket};
-use crate::limits::{Budget, Claim};
+use crate::keys::{BUCKETS, KeyTable};
+use crate::limits::Budget;
 use crate::spec::Columns;
 use crate::table::{Stream, Table};
 use crate::{Error, Result, interrupt, parallel};
 
 /// How much of a stream is gathered for one round, while the state is small.
 const STREAM_BYTES: usize = 64 << 20;
-
-/// What one task makes of its rows.
-struct Partial {
-    on: KeyTable,
-    shard: Option<Shard>,
-    /// The later rows, with where each bucket starts.
-    rows: Vec<(Morsel, Vec<u32>, Claim)>,
-}
 
 impl Pivot {
     pub(super) fn read_stream(&mut self, stream: Stream) -> Result<()> {
@@ -94,19 +86,21 @@ impl Pivot {
         self.store.shards[0].take_in(&parts, &self.program, &self.on)
     }
 
-    fn read_round(&mut self, input: &Input, round: Round) -> Result<()> {
+    fn read_round(&mut self, input: &Input, Round { tasks, is_clustered }: Round) -> Result<()> {
         // What tasks hold is brief and bounded, so it answers to the machine, not to the limit.
-        let budget = Budget::new(None);
-        let rows = round.tasks.iter().map(Range::len).sum();
-        let task = |rows| self.run_task(input, rows, round.is_clustered, &budget);
-        let partials = parallel::map(round.tasks.iter().cloned(), rows, task)?;
+        let budget = &Budget::new(None);
+        let rows = tasks.iter().map(Range::len).sum();
+        let task = |rows| Task { pivot: self, input, rows, is_clustered, budget }.run();
+        let partials = parallel::map(tasks, rows, task)?;
         let slots = (partials.iter())
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        let may_stand = round.is_clustered
+        let may_stand = is_clustered
             && self.store.rows() == 0
-            && partials.iter().all(|partial| partial.shard.is_some() && partial.rows.is_empty());
+            && partials
+                .iter()
+                .all(|partial| partial.shard.is_some() && partial.scattered.is_empty());
         let shards = || partials.iter().map(|partial| partial.shard.as_ref());
         let ranges: Option<Vec<_>> = shards().map(|shard| shard?.keys.ascending_range()).collect();
         if may_stand && ranges.is_some_and(|ranges| ranges.is_sorted_by(|a, b| a.1 < b.0)) {
@@ -118,21 +112,10 @@ impl Pivot {
         if may_stand && self.share_no_key(&donors, rows)? {
             return self.keep_shards(partials, &slots, rows);
         }
-        let mut pieces = Vec::new();
-        for ((partial, donor), slots) in partials.iter().zip(&donors).zip(&slots) {
-            let cells = partial.shard.as_ref().zip(donor.as_ref());
-            pieces.extend(cells.map(|(shard, donor)| Piece::Cells {
-                donor,
-                grid: &shard.grid,
-                slots,
-            }));
-            let slots = self.program.listing().is_none().then_some(slots.as_slice());
-            pieces.extend(partial.rows.iter().map(|(morsel, starts, _)| Piece::Rows {
-                morsel,
-                starts,
-                slots,
-            }));
-        }
+        let is_listed = self.program.listing().is_some();
+        let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))
+            .flat_map(|((partial, donor), slots)| partial.pieces(donor.as_ref(), slots, is_listed))
+            .collect();
         self.store.add(&pieces, &self.program, &self.on)
     }
 
@@ -162,67 +145,8 @@ impl Pivot {
         Ok(!apart.contains(&false))
     }
 
-    fn run_task(
-        &self,
-        input: &Input,
-        rows: Range<usize>,
-        is_clustered: bool,
-        budget: &Budget,
-    ) -> Result<Partial> {
-        let program = &self.program;
-        let mut on = if program.listing().is_some() {
-            self.on.clone()
-        } else {
-            program.key_table(program.on())
-        };
-        let mut shard = Shard::new(program, program.index().len(), budget);
-        let mut aggregated =
-            classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
-        let (mut start, mut scattered) = (rows.start + aggregated, Vec::new());
-        while start < rows.end {
-            interrupt::check()?;
-            // The first morsel is large enough to judge the keys by.
-            let size = if start == rows.start { IN_PLACE.end..IN_PLACE.end } else { IN_PLACE };
-            let window =
-                input.window(start..rows.end, if scattered.is_empty() { size } else { SCATTERED });
-            let morsel = Morsel::read(program, &window, &mut on)?;
-            self.check_columns(&on)?;
-            start += window.rows;
-            if scattered.is_empty() {
-                let found = shard.find_rows(&[Part::whole(&morsel)])?;
-                if (is_clustered && found.is_sorted())
-                    || pays(shard.keys.count(), program.slots(&on), start - rows.start, rows.len())
-                {
-                    if is_clustered && aggregated == 0 {
-                        let cells =
-                            shard.keys.count() * program.slots(&on) * rows.len() / window.rows;
-                        shard.grid.states.expect(cells.min(2 * rows.len()));
-                    }
-                    aggregated += morsel.rows;
-                    shard.grid.reserve(
-                        shard.keys.count(),
-                        program.slots(&on),
-                        aggregated.max(rows.len() / 4),
-                    )?;
-                    shard.feed(&[Part::whole(&morsel)], &found, program, &on)?;
-                    continue;
-                }
-            }
-            let buckets = sort_by_bucket(&morsel.index, morsel.rows);
-            let morsel = morsel.select(program, buckets.rows)?;
-            let claim = budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
-            scattered.push((morsel, buckets.starts, claim));
-        }
-        shard.seal()?;
-        Ok(Partial { on, shard: (aggregated > 0).then_some(shard), rows: scattered })
-    }
-
     /// Adds `count` pivot keys, and gives the slot of each.
-    pub(super) fn adopt_keys(
-        &mut self,
-        keys: &[arrow::array::ArrayRef],
-        count: usize,
-    ) -> Result<Vec<u32>> {
+    pub(super) fn adopt_keys(&mut self, keys: &[ArrayRef], count: usize) -> Result<Vec<u32>> {
         if self.program.listing().is_some() {
             return Ok(same_slots(&self.program, &self.on));
         }
@@ -231,7 +155,7 @@ impl Pivot {
         Ok(slots)
     }
 
-    fn check_columns(&self, on: &KeyTable) -> Result<()> {
+    pub(super) fn check_columns(&self, on: &KeyTable) -> Result<()> {
         match self.program.plan.columns {
             Columns::Discovered if !self.program.on().is_empty() => self
                 .limits

@@ -4,7 +4,7 @@ Up to 2^15 rows are read directly. More are cut into tasks of 2^15 rows or more,
 while their keys repeat and otherwise scatter rows to shards. A grid is dense while one cell in
 eight is occupied. From 2^19 rows on, a sample decides the tasks, and those of input that is
 clustered by key become the shards. Kept values become a run at 2^17 rows, and a stream is read
-2^21 rows at a time.
+in rounds that grow from its first batch.
 """
 
 from dataclasses import dataclass

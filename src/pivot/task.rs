@@ -1,0 +1,126 @@
+//! One thread's share of a round.
+//!
+//! While its keys repeat enough, a task aggregates into a shard of its own. After that it only
+//! sorts its rows by bucket, for the store's shards to aggregate.
+
+use std::ops::Range;
+
+use super::input::Input;
+use super::morsel::Morsel;
+use super::schedule::{IN_PLACE, SCATTERED, pays};
+use super::shard::{Donor, Part, Shard};
+use super::store::Piece;
+use super::{Pivot, classes};
+use crate::keys::{KeyTable, sort_by_bucket};
+use crate::limits::{Budget, Claim};
+use crate::{Result, interrupt};
+
+/// What a task makes of its rows.
+pub struct Partial {
+    /// Its own numbering of the pivot keys.
+    pub on: KeyTable,
+    pub shard: Option<Shard>,
+    /// The rows after those in the shard.
+    pub scattered: Vec<Scattered>,
+}
+
+/// A morsel that is sorted by bucket.
+pub struct Scattered {
+    morsel: Morsel,
+    starts: Vec<u32>,
+    _claim: Claim,
+}
+
+pub struct Task<'a> {
+    pub pivot: &'a Pivot,
+    pub input: &'a Input,
+    pub rows: Range<usize>,
+    pub is_clustered: bool,
+    pub budget: &'a Budget,
+}
+
+impl Task<'_> {
+    pub fn run(&self) -> Result<Partial> {
+        let Self { pivot: Pivot { program, on, .. }, input, rows, budget, .. } = self;
+        let mut on =
+            if program.listing().is_some() { on.clone() } else { program.key_table(program.on()) };
+        let mut shard = Shard::new(program, program.index().len(), budget);
+        let mut read = classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
+        let (mut has_cells, mut scattered) = (read > 0, Vec::new());
+        while read < rows.len() {
+            interrupt::check()?;
+            let size = match (read, scattered.is_empty()) {
+                // The first morsel is large enough to judge the keys by.
+                (0, _) => IN_PLACE.end..IN_PLACE.end,
+                (_, true) => IN_PLACE,
+                (_, false) => SCATTERED,
+            };
+            let window = input.window(rows.start + read..rows.end, size);
+            let morsel = Morsel::read(program, &window, &mut on)?;
+            self.pivot.check_columns(&on)?;
+            read += window.rows;
+            if scattered.is_empty() && self.aggregate(&mut shard, &morsel, &on, read)? {
+                has_cells = true;
+            } else {
+                scattered.push(self.scatter(&morsel)?);
+            }
+        }
+        shard.seal()?;
+        Ok(Partial { on, shard: has_cells.then_some(shard), scattered })
+    }
+
+    /// Feeds the shard a morsel, which ends `read` rows into the task, if that still pays.
+    fn aggregate(
+        &self,
+        shard: &mut Shard,
+        morsel: &Morsel,
+        on: &KeyTable,
+        read: usize,
+    ) -> Result<bool> {
+        let (program, parts, rows) = (&self.pivot.program, [Part::whole(morsel)], self.rows.len());
+        let found = shard.find_rows(&parts)?;
+        let (keys, slots) = (shard.keys.count(), program.slots(on));
+        let is_clustered = self.is_clustered && found.is_sorted();
+        if !is_clustered && !pays(keys, slots, read, rows) {
+            return Ok(false);
+        }
+        if is_clustered && shard.grid.rows() == 0 {
+            // New keys will come at this rate to the end.
+            shard.grid.states.expect((keys * slots * rows / read).min(2 * rows));
+        }
+        shard.grid.reserve(keys, slots, read.max(rows / 4))?;
+        shard.feed(&parts, &found, program, on).map(|()| true)
+    }
+
+    fn scatter(&self, morsel: &Morsel) -> Result<Scattered> {
+        let buckets = sort_by_bucket(&morsel.index, morsel.rows);
+        let morsel = morsel.select(&self.pivot.program, buckets.rows)?;
+        let _claim = self.budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
+        Ok(Scattered { morsel, starts: buckets.starts, _claim })
+    }
+}
+
+impl Partial {
+    /// Its cells and then its rows. `slots` has the store's slot for each of its own; the codes of
+    /// listed keys are slots already.
+    pub fn pieces<'a>(
+        &'a self,
+        donor: Option<&'a Donor>,
+        slots: &'a [u32],
+        is_listed: bool,
+    ) -> impl Iterator<Item = Piece<'a>> {
+        let cells = self.shard.iter().zip(donor).map(move |(shard, donor)| Piece::Cells {
+            donor,
+            grid: &shard.grid,
+            slots,
+        });
+        let slots = (!is_listed).then_some(slots);
+        cells.chain(
+            self.scattered.iter().map(move |Scattered { morsel, starts, .. }| Piece::Rows {
+                morsel,
+                starts,
+                slots,
+            }),
+        )
+    }
+}
