@@ -25,8 +25,9 @@ Figures = dict[str, Any]
 call that passed the time cap; or only `error`."""
 
 # A fork has imported the libraries, which saves a second for each run, but has never called one.
+# Not polars: imported before a fork, it gets fresh memory for every call and is many times slower.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["pandas", "polars", "pivotry.pandas", "scipy.sparse"])
+PROCESSES.set_forkserver_preload(["pandas", "pivotry.pandas", "scipy.sparse"])
 
 
 def measure_apart(name: str, engine: str, path: Path, seed: int, seconds: float) -> Figures:

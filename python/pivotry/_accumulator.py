@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
-__all__ = ["Accumulator"]
 
 _ANY_WIDTH = of_any_width(None)
 

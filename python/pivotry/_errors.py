@@ -1,15 +1,5 @@
 """The exceptions. Each message names the column, the offending value and the way out."""
 
-__all__ = [
-    "DuplicateCellError",
-    "LimitError",
-    "PivotryError",
-    "PrecisionError",
-    "QueryError",
-    "SpecError",
-    "UnlistedValueError",
-]
-
 
 class PivotryError(ValueError):
     """The base of every error that pivotry raises about a call or its data."""

@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 
     from pivotry._sparse import Sparse
 
-__all__ = ["pivot"]
-
 
 class _Options(Options, RunOptions):
     pass

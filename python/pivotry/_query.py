@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from pivotry._dask import DaskFrame
     from pivotry._options import Limits
 
-__all__ = ["Plan", "explain", "liveql", "sql"]
 
 Tables = Mapping[str, object]
 _Function = TypeVar("_Function")

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     from pivotry._native import Data, SparseParts
 
-__all__ = ["Sparse"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sparse:

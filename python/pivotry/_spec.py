@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
     from pivotry._sparse import Sparse
 
-__all__ = ["Spec"]
-
 
 class _SpecOptions(Options, total=False):
     portable: bool

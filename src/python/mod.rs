@@ -1,4 +1,4 @@
-//! The `pivotry._native` module. The only user of pyo3, pyo3-arrow and numpy.
+//! The `pivotry._native` module. The only user of pyo3 and numpy.
 
 mod flux;
 mod frames;

@@ -13,8 +13,6 @@ from pivotry._heatmap.report import read_report
 if TYPE_CHECKING:
     from pandas.io.formats.style import Styler
 
-__all__ = ["heatmap"]
-
 
 def heatmap(
     wide: object,

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-__all__ = ["unpivot"]
-
 
 class _Options(TypedDict, total=False):
     index: Columns
