@@ -27,6 +27,8 @@ pub struct Kernel {
     pub result: FieldRef,
     /// Whether it finishes with row numbers, to look up in an archive of its first argument.
     pub recalls: bool,
+    /// Another kernel whose state starts with this one's, and so serves both.
+    pub host: Option<usize>,
     /// The casts that lead from what the fold or keeper gives to the roomy result type.
     pub(super) outputs: Vec<DataType>,
     /// Beside a keeper, it sifts the rows for that.
@@ -137,8 +139,16 @@ impl Kernel {
             Len | Single | First | Last | List => 0,
             _ => arguments.len(),
         };
-        let mut kernel =
-            Self { needs, required, result, recalls, outputs, folder: None, keeper: None };
+        let mut kernel = Self {
+            needs,
+            required,
+            result,
+            recalls,
+            host: None,
+            outputs,
+            folder: None,
+            keeper: None,
+        };
         match method {
             Method::Fold(_)
                 if distinct
@@ -160,6 +170,11 @@ impl Kernel {
             }
         }
         Ok(kernel)
+    }
+
+    /// The folder, unless a host updates its state.
+    pub(super) fn own_folder(&self) -> Option<&dyn Folder> {
+        self.folder.as_deref().filter(|_| self.host.is_none())
     }
 
     fn keep(&mut self, arguments: &[FieldRef], keep: Keep, finisher: Finisher) {

@@ -40,12 +40,14 @@ impl Aggregates {
         let mut offsets = Vec::new();
         for kernel in &kernels {
             let fold = empty.len();
-            empty.extend(kernel.folder.iter().flat_map(|folder| folder.empty()));
+            empty.extend(kernel.own_folder().iter().flat_map(|folder| folder.empty()));
             offsets.push((fold, empty.len()));
             empty.extend(kernel.keeper.iter().flat_map(|_| Head::default()));
         }
         let place = |offset: usize| Place { width: empty.len() as u32, offset: offset as u32 };
-        let places = offsets.into_iter().map(|(fold, head)| (place(fold), place(head))).collect();
+        let offsets =
+            kernels.iter().enumerate().map(|(at, kernel)| offsets[kernel.host.unwrap_or(at)]);
+        let places = offsets.map(|(fold, head)| (place(fold), place(head))).collect();
         Self { kernels, places, empty }
     }
 
@@ -150,11 +152,10 @@ impl States {
         let Self { aggregates, bytes, kept, scratch: [valid, sifted] } = self;
         for (at, (kernel, arguments)) in aggregates.kernels.iter().zip(arguments).enumerate() {
             let ((fold, head), counted) = (aggregates.places[at], arguments.counted.as_ref());
-            match (&kernel.folder, &kernel.keeper) {
+            match (kernel.own_folder(), &kernel.keeper) {
                 (sieve, Some(keeper)) => {
                     let rows = rows.counted(counted, valid);
                     let rows = sieve
-                        .as_ref()
                         .map_or(rows, |sieve| sieve.sift(bytes, fold, arguments, rows, sifted));
                     keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
                 }
@@ -213,7 +214,7 @@ impl States {
         let moves = Moves { source, from, to };
         for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
             let (fold, head) = self.aggregates.places[at];
-            if let Some(folder) = &kernel.folder {
+            if let Some(folder) = kernel.own_folder() {
                 folder.merge(&mut self.bytes, fold, moves).map_err(Fault::Duplicate)?;
             }
             if kernel.keeper.is_some() {
@@ -236,7 +237,7 @@ impl States {
     /// Makes the rows count as later than `rows` others.
     pub fn renumber(&mut self, rows: u64) -> Result<()> {
         for (at, kernel) in self.aggregates.kernels.iter().enumerate() {
-            if let Some(folder) = &kernel.folder {
+            if let Some(folder) = kernel.own_folder() {
                 folder.renumber(&mut self.bytes, self.aggregates.places[at].0, rows);
             }
             if let Some(column) = kernel.keeper.as_ref().and_then(|keeper| keeper.row_numbers) {

@@ -194,6 +194,7 @@ impl<N: Native + Into<T::Value>, T: Total> Fold for Sum<N, T> {
     }
 }
 
+/// It starts with the state of a [`Sum`], which may be read from it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Counted<T> {

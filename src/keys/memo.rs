@@ -123,7 +123,8 @@ mod vector {
     #[target_feature(enable = "aes,avx")]
     fn mix(head: __m128i, seed: i64) -> usize {
         let seed = _mm_set1_epi64x(seed.wrapping_mul(0x243f_6a88_85a3_08d3));
-        _mm_cvtsi128_si32(_mm_aesenc_si128(_mm_aesenc_si128(head, seed), seed)) as u32 as usize
+        // After two rounds, keys that differ in certain bytes only would still share most bits.
+        _mm_cvtsi128_si32((0..3).fold(head, |hash, _| _mm_aesenc_si128(hash, seed))) as u32 as usize
     }
 
     #[target_feature(enable = "aes,avx")]

@@ -50,12 +50,20 @@ impl Pairs {
             let pair = |row: usize| pack(left[row], right[row]);
             return self.coder.encode(pair, |row| Some(pair(row)), None, codes);
         }
+        // Reading is a loop of its own, which has no branch, and new pairs soon become rare.
         let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.store);
+        let place = |left: u32, right: u32| (left as usize) << shift | right as usize;
         for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
-            let slot = &mut grid[(left as usize) << shift | right as usize];
+            *code = grid[place(left, right)];
+        }
+        if !codes.contains(&VACANT) {
+            return;
+        }
+        for (row, code) in codes.iter_mut().enumerate().filter(|(_, code)| **code == VACANT) {
+            let slot = &mut grid[place(left[row], right[row])];
             if *slot == VACANT {
                 *slot = pairs.len() as u32;
-                pairs.push(pack(left, right));
+                pairs.push(pack(left[row], right[row]));
             }
             *code = *slot;
         }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 
-use crate::aggregate::{Aggregates, Kernel, Need, Shape};
+use crate::aggregate::{Aggregates, Function, Kernel, Need, Shape};
 use crate::expr::{Aggregate, Bound};
 use crate::keys::{Categories, Codec, KeyTable};
 use crate::spec::{Columns, Listing, Normalize, Plan, Unlisted};
@@ -81,6 +81,7 @@ impl Program {
         }
         let (keys, operands) =
             ([plan.index.as_slice(), &plan.on, &dictionaries.items].concat(), operands.items);
+        share_sums(&plan, &calls, &mut kernels);
         let tested = tested_columns(&plan);
         let (tested, keys) = (keys.len()..keys.len() + tested.len(), [keys, tested].concat());
         let codecs =
@@ -207,6 +208,21 @@ pub struct ListedSlots {
     pub other: Option<u32>,
     pub total: Option<u32>,
     pub count: u32,
+}
+
+/// Has each sum read the total of a mean over the same values, if there is one.
+fn share_sums(plan: &Plan, calls: &[Call], kernels: &mut [Kernel]) {
+    let of = |function: Function| {
+        let is_wanted =
+            move |&at: &usize| plan.calls[at].function == function && !plan.calls[at].distinct;
+        (0..calls.len())
+            .filter(is_wanted)
+            .map(|at| ((&calls[at].operands, &calls[at].required), at))
+    };
+    let means: HashMap<_, _> = of(Function::Mean).collect();
+    for (values, sum) in of(Function::Sum) {
+        kernels[sum].host = means.get(&values).copied();
+    }
 }
 
 /// The columns that a listing's keys and predicates read. None where rows cannot be aggregated by
