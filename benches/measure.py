@@ -58,7 +58,9 @@ def _answer(sender: Connection, *arguments: Any) -> None:
 
 def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> Figures:
     job = workloads(seed)[name].job
-    table = pa.ipc.open_file(pa.OSFile(str(path))).read_all()
+    # Aligned as a table that pyarrow has built, not as the file happens to lie.
+    aligned = pa.ipc.IpcReadOptions(ensure_alignment=pa.ipc.Alignment.At64Byte)
+    table = pa.ipc.open_file(pa.OSFile(str(path)), options=aligned).read_all()
     call, data = job.calls()[engine], LOADERS[engine](table)
 
     def timed() -> tuple[Any, float]:

@@ -12,6 +12,8 @@ from pivotry._errors import SpecError
 from pivotry._frames import Output
 from pivotry._native import Expr, Top
 
+__all__ = ["Expr", "Limits", "Top", "expr", "top"]
+
 Columns: TypeAlias = Hashable | Iterable[Hashable]
 Agg: TypeAlias = str | Iterable[str] | Mapping[str, str | Expr]
 Keys: TypeAlias = Iterable[Any] | Mapping[str, Any]
