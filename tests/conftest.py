@@ -1,6 +1,7 @@
 """Fixtures and helpers for all tests: `from conftest import columns, rows`."""
 
 import math
+import signal
 from dataclasses import dataclass
 
 import pandas as pd
@@ -93,3 +94,9 @@ def _close(a, b, rel):
     if isinstance(a, float) and isinstance(b, float):
         return math.isclose(a, b, rel_tol=rel) or (math.isnan(a) and math.isnan(b))
     return a == b
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored, and Python would leave it so."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
