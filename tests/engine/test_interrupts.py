@@ -3,6 +3,7 @@
 Time is the calling thread's own CPU time, which does not grow when the machine is busy.
 """
 
+import gc
 import itertools
 import signal
 import time
@@ -22,6 +23,8 @@ pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs 
 @contextmanager
 def ticking(handler):
     """Calls `handler` whenever Python would answer Ctrl-C, about 20 times a second at most."""
+    # Python drops an exception that is raised in a collector's callback, and Dask installs one.
+    gc.disable()
     before = signal.signal(signal.SIGVTALRM, lambda *_: handler())
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.05, 0.05)
     try:
@@ -29,6 +32,7 @@ def ticking(handler):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
+        gc.enable()
 
 
 def assert_stops(call):
@@ -60,7 +64,8 @@ def huge():
 
 
 def endless(rows=2**18):
-    batches = itertools.repeat(block().to_batches(rows)[0])
+    """Long enough, yet a lost interrupt fails a test and does not hang it."""
+    batches = itertools.repeat(block().slice(0, rows).to_batches()[0], 2000 + 2**20 // rows)
     return pa.RecordBatchReader.from_batches(block().schema, batches)
 
 
