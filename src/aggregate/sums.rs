@@ -19,6 +19,10 @@ pub trait Total: Pod + Send + Sync {
     fn value(self) -> Self::Value;
     /// Whether [`Total::value`] is right, and has no more than `bounds` allow.
     fn fits(self, bounds: Option<(Self::Value, Self::Value)>) -> bool;
+    /// Whether [`Total::to_f64`] is right.
+    fn is_known(self) -> bool {
+        true
+    }
     fn to_f64(self) -> f64;
     /// The bounds of a decimal with this many digits.
     fn bounds(digits: u8) -> Option<(Self::Value, Self::Value)>;
@@ -30,7 +34,29 @@ pub trait Total: Pod + Send + Sync {
 pub struct Exact<I> {
     low: I,
     /// Twice the net wrap-arounds, plus one if anything was added.
-    wraps: i64,
+    wraps: i32,
+}
+
+/// In place of a count of wrap-arounds that has passed a billion.
+const LOST_COUNT: i32 = i32::MAX;
+
+impl<I: Integer> Exact<I> {
+    #[inline(always)]
+    fn add_low(&mut self, value: I) {
+        let wrapped;
+        (self.low, wrapped) = self.low.overflowing_add(value);
+        if wrapped {
+            std::hint::cold_path();
+            self.add_wraps(if value < I::zeroed() { -2 } else { 2 });
+        }
+    }
+
+    #[inline(always)]
+    fn add_wraps(&mut self, wraps: i32) {
+        let is_counted = self.wraps != LOST_COUNT && wraps != LOST_COUNT;
+        let total = self.wraps.checked_add(wraps & !1).filter(|_| is_counted);
+        self.wraps = total.map_or(LOST_COUNT, |total| total | (wraps & 1));
+    }
 }
 
 impl<I: Integer> Total for Exact<I> {
@@ -42,17 +68,14 @@ impl<I: Integer> Total for Exact<I> {
 
     #[inline(always)]
     fn add(&mut self, value: I) {
-        self.merge(Self { low: value, wraps: 1 });
+        self.wraps |= 1;
+        self.add_low(value);
     }
 
     #[inline(always)]
     fn merge(&mut self, Self { low, wraps }: Self) {
-        let (sum, wrapped) = self.low.overflowing_add(low);
-        *self = Self { low: sum, wraps: (self.wraps + (wraps & !1)) | (wraps & 1) };
-        if wrapped {
-            std::hint::cold_path();
-            self.wraps += if low < I::zeroed() { -2 } else { 2 };
-        }
+        self.add_wraps(wraps);
+        self.add_low(low);
     }
 
     fn is_empty(self) -> bool {
@@ -70,7 +93,11 @@ impl<I: Integer> Total for Exact<I> {
     }
 
     fn to_f64(self) -> f64 {
-        self.low.to_f64() + (self.wraps >> 1) as f64 * 2f64.powi(8 * size_of::<I>() as i32)
+        self.low.to_f64() + f64::from(self.wraps >> 1) * 2f64.powi(8 * size_of::<I>() as i32)
+    }
+
+    fn is_known(self) -> bool {
+        self.wraps != LOST_COUNT
     }
 
     fn bounds(digits: u8) -> Option<(I, I)> {
@@ -256,5 +283,9 @@ where
 
     fn finish(&self, state: Counted<T>) -> (O, bool) {
         ((self.divide)(state.total, state.count.max(1)), state.count > 0)
+    }
+
+    fn fits(&self, state: Counted<T>) -> bool {
+        state.total.is_known()
     }
 }
