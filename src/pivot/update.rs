@@ -48,8 +48,8 @@ impl Pivot {
     }
 
     pub(super) fn read_table(&mut self, table: Table) -> Result<()> {
-        // Copying half at a time keeps the peak below the input's own size.
-        self.read_batches(table.batches, 2)
+        // Copying a third at a time leaves room for the state within the input's own size.
+        self.read_batches(table.batches, 3)
     }
 
     /// Rows that have to be sorted by bucket go in `copy_rounds` rounds or more.

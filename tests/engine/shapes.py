@@ -60,7 +60,7 @@ SAMPLED_SHAPES = {
     "clustered, then more": [ascending(SAMPLED, 200, 30_000, 5), uniform(999, 3000, 7)],
     "clustered, but keys come back": [ascending(SAMPLED // 2, 200, 1, 3)] * 2,
     "clustered only at first": [ascending(TASK, 9, 1, 3), uniform(SAMPLED - TASK, 2000, 3)],
-    "scattered in two rounds": [uniform(SAMPLED, 20_000, 2)],
+    "scattered in rounds": [uniform(SAMPLED, 20_000, 2)],
 }
 
 
