@@ -45,10 +45,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         if keys > 1 && (has_runs || index.ascending_range().is_some()) {
             is_clustered = true;
         } else if !pays(keys, slots, codes.len(), rows / MIN_TASKS) {
-            // A sparse state outweighs the copy anyway, and is slow to grow again in every round.
-            let is_sparse = merge_cost(keys, slots, codes.len()) > 64 * rows && slots > 256;
-            let rounds = if is_sparse { 1 } else { copy_rounds };
-            round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(rounds));
+            round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(copy_rounds));
             // Each task numbers the pivot keys anew.
             tasks =
                 (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
