@@ -10,8 +10,8 @@ use super::input::typed;
 use super::kept::Lists;
 use super::number::Native;
 use super::sums::Total;
-use crate::Result;
 use crate::arrays::raw_values;
+use crate::{Result, interrupt};
 
 /// For numbers whose digits stand for `1 / unit` each.
 pub fn of_numbers<N: Native + Into<T::Value>, T: Total>(fraction: f64, unit: f64) -> Finisher {
@@ -52,8 +52,11 @@ fn quantiles<N: Native, O: Pod>(
     blend: impl Fn(N, N, f64) -> O,
 ) -> Result<ArrayRef> {
     let raw = raw_values(&lists.columns[0]).unwrap_or_default();
-    let mut keys: Vec<N::Key> = typed::<N>(&raw).iter().map(|value| value.key()).collect();
-    crate::interrupt::check()?;
+    let mut keys: Vec<N::Key> = Vec::with_capacity(lists.columns[0].len());
+    for values in typed::<N>(&raw).chunks(1 << 20) {
+        keys.extend(values.iter().map(|value| value.key()));
+        interrupt::check()?;
+    }
     let spans: Vec<_> = (0..lists.count()).map(|list| lists.span(list)).collect();
     collect(output, &spans, |span| {
         let keys = &mut keys[span.clone()];
