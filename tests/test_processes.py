@@ -126,14 +126,54 @@ ENDLESS_READER = """
         "long = pv.sql('UNPIVOT t ON v', t=reader, output='stream'); long.read_next_batch()",
         "import polars as pl; lazy = pl.LazyFrame({'v': pl.arange(3_000_000, eager=True)});"
         "long = pv.unpivot(lazy, output='stream'); long.read_next_batch()",
-        "table = pa.Table.from_batches([batch] * 200);"
-        "work = lambda: all(pv.pivot(table, 'k', index=[], agg='len') for _ in itertools.count());"
-        "threading.Thread(target=work, daemon=True).start(); time.sleep(0.2)",
     ],
-    ids=["reader", "query", "lazy frame", "daemon thread"],
+    ids=["reader", "query", "lazy frame"],
 )
 def test_the_interpreter_exits_cleanly_with_work_half_done(ending):
     assert run_python(f"{ENDLESS_READER}    {ending}; print('done')") == "done"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "pv.pivot(table, 'k', index=[], agg='len')",
+        "pv.unpivot(table.slice(0, 5))",
+        "pv.pivot(table, 'k', index=[], agg='len', names=lambda *key: time.sleep(0.01) or str(key))",
+        "pv.pivot(pa.RecordBatchReader.from_batches(batch.schema, slowly()), 'k', values='v', agg='sum')",
+    ],
+    ids=["pivot", "conversion", "callback", "stream"],
+)
+def test_the_interpreter_exits_cleanly_while_daemon_threads_are_in_a_call(call):
+    code = f"""{ENDLESS_READER}
+    table = pa.Table.from_batches([batch.slice(0, 5)] * 50)
+    slowly = lambda: (time.sleep(0.01) or batch for _ in itertools.count())
+    def work():
+        while True:
+            {call}
+    class SlowToGo:  # gives the threads time to wake while the interpreter is going
+        def __del__(self, sleep=time.sleep):
+            sleep(0.1)
+    time.slow_to_go = SlowToGo()
+    for _ in range(4):
+        threading.Thread(target=work, daemon=True).start()
+    time.sleep(0.2)
+    print("done")
+    """
+    assert run_python(code) == "done"
+
+
+def test_an_exit_handler_may_still_wait_for_a_daemon_threads_call():
+    code = """
+        import atexit, threading
+        go = threading.Event()
+        atexit.register(lambda: (go.set(), worker.join()))
+        import pyarrow as pa, pivotry as pv
+        table = pa.table({"a": [1], "b": [2]})
+        worker = threading.Thread(target=lambda: go.wait() and print(len(pv.unpivot(table))))
+        worker.daemon = True
+        worker.start()
+    """
+    assert run_python(code) == "2"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Fast, lossless pivot and unpivot for pyarrow, pandas and polars tables."""
 
+from pivotry import _exit
 from pivotry._accumulator import Accumulator
 from pivotry._errors import (
     DuplicateCellError,
@@ -18,6 +19,8 @@ from pivotry._query import Plan, explain, liveql, sql
 from pivotry._sparse import Sparse
 from pivotry._spec import Spec
 from pivotry._unpivot import unpivot
+
+_exit.register()
 
 __all__ = [
     "Accumulator",

@@ -3,6 +3,7 @@
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
+use super::exit::checkpoint;
 use crate::{Error, Result, interrupt};
 
 import_exception!(pivotry._errors, PivotryError);
@@ -15,7 +16,11 @@ import_exception!(pivotry._errors, QueryError);
 
 /// Runs `work` with the GIL released, stopping it on Ctrl-C and keeping its progress bar alive.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    Ok(py.detach(|| interrupt::watch(poll, work))?)
+    Ok(py.detach(|| {
+        let result = interrupt::watch(poll, work);
+        checkpoint();
+        result
+    })?)
 }
 
 fn poll() -> Result<()> {
@@ -27,6 +32,7 @@ fn poll() -> Result<()> {
 
 /// Calls back into Python from inside the engine.
 pub(super) fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
+    checkpoint();
     match Python::try_attach(call) {
         Some(result) => Ok(result?),
         None => Err(Error::External("Python is shutting down".into())),

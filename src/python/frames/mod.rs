@@ -3,6 +3,7 @@
 mod call;
 mod data;
 pub mod dtype;
+mod exit;
 mod ffi;
 mod from_pandas;
 mod gather;
@@ -18,6 +19,7 @@ pub use data::{Data, PySchema, PySource, PyTable};
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Data>()?;
     module.add_function(wrap_pyfunction!(data::unknown_column, module)?)?;
+    module.add_function(wrap_pyfunction!(exit::halt_other_threads, module)?)?;
     module.add_function(wrap_pyfunction!(from_pandas::from_pandas, module)?)?;
     module.add_function(wrap_pyfunction!(from_pandas::copy_lent, module)?)?;
     module.add_function(wrap_pyfunction!(objects::from_strings, module)?)?;
