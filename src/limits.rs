@@ -7,7 +7,7 @@ use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate,
 
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Output columns of one pivot.
     pub columns: usize,
@@ -85,10 +85,6 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub fn budget(&self) -> &Budget {
-        &self.budget
-    }
-
     /// `purpose` starts the error message: "a result of 9 rows and 9 columns".
     pub fn resize(&mut self, bytes: usize, purpose: impl FnOnce() -> String) -> Result<()> {
         let account = &self.budget.0;

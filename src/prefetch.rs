@@ -5,13 +5,19 @@ const CACHE_LINE: usize = 64;
 /// Asks for memory that will be needed soon, without waiting for it.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn line(bytes: &[u8], at: usize) {
+pub fn line<T>(items: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is only a hint, valid for any address, and every x86-64 has it.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(at).cast());
+        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(at).cast());
     }
+}
+
+/// Asks for the first `len` of some bytes.
+#[inline(always)]
+pub fn start<T>(bytes: &[T], len: usize) {
+    (0..len.min(bytes.len())).step_by(CACHE_LINE).for_each(|at| line(bytes, at));
 }
 
 /// Loads all of `items` into cache, in order, which memory is fastest at.

@@ -44,7 +44,8 @@ def to_pandas(
 def from_polars(frame: object) -> Data: ...
 def to_polars(data: Data) -> Data: ...
 
-SparseParts: TypeAlias = tuple[Data, list[str], Data, Data, Data]
+_Bytes: TypeAlias = npt.NDArray[np.uint8]
+SparseParts: TypeAlias = tuple[Data, list[str], tuple[str, _Bytes], _Bytes, _Bytes]
 
 class Expr:
     def __init__(self, text: str) -> None: ...

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -47,9 +45,8 @@ def build(pivot: Callable[[], SparseParts], deliver: Callable[[Data], Any]) -> S
     except ImportError as error:
         raise ImportError('output="sparse" needs SciPy: pip install "pivotry[sparse]"') from error
 
-    rows, columns, *parts = pivot()
-    # SciPy changes its arrays in place, and Arrow's are read-only.
-    values, indices, starts = (pa.table(part)[0].to_numpy().copy() for part in parts)
+    rows, columns, (dtype, value_bytes), index_bytes, start_bytes = pivot()
+    values, indices, starts = value_bytes.view(dtype), index_bytes.view("i4"), start_bytes.view("i8")
     if values.dtype == "float16":
         values = values.astype("float32")
     if starts[-1] < 2**31:

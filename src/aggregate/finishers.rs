@@ -47,13 +47,12 @@ pub fn list(item: FieldRef) -> Finisher {
             .iter()
             .map(|&start| start.try_into().map_err(too_long))
             .collect::<Result<_>>()?;
-        let nulls = (0..lists.count()).map(|list| !lists.span(list).is_empty()).collect();
         let values = cast(&lists.columns[0], item.data_type())?;
         Ok(Arc::new(ListArray::try_new(
             item.clone(),
             OffsetBuffer::new(offsets.into()),
             values,
-            Some(nulls),
+            Some(lists.nulls()),
         )?))
     })
 }
@@ -82,6 +81,6 @@ pub fn folded(kernel: Kernel) -> Finisher {
         states.update(&[arguments], Rows { cells: &cells, start: 0, picks: None })?;
         let cells: Vec<_> =
             (0..lists.count() as u32).map(|cell| CellRef { source: 0, cell }).collect();
-        aggregates.finish(0, &[&states], &cells)
+        aggregates.finish(0, &[&states], &cells.into())
     })
 }

@@ -1,13 +1,12 @@
 //! Aggregates with a small state of fixed size, and the loops that they all share.
 
-use arrow::array::ArrayRef;
-use arrow::buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
-use arrow::datatypes::DataType;
+use std::iter::repeat;
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
-use super::{Arguments, CellRef, Fault, Rows, States};
-use crate::arrays::from_raw;
-use crate::{Result, prefetch};
+use super::{Arguments, CellBlock, Rows, States};
+use crate::prefetch;
 
 /// How many rows ahead the state of a cell is asked for.
 const PREFETCH_ROWS: usize = 24;
@@ -74,6 +73,17 @@ pub struct Moves<'a> {
     pub to: &'a [u32],
 }
 
+/// Takes the results of up to 64 cells of a [`CellBlock`], as they are made.
+pub type Sink<'a> = &'a mut dyn FnMut(Finished);
+
+pub struct Finished<'a> {
+    pub column: usize,
+    /// They start at a multiple of 64.
+    pub rows: Range<usize>,
+    pub values: &'a [u8],
+    pub validity: u64,
+}
+
 /// A [`Fold`] of any type, over many cells at once. An error is the cell with a row too many.
 pub trait Folder: Send + Sync {
     fn empty(&self) -> Vec<u8>;
@@ -96,13 +106,14 @@ pub trait Folder: Send + Sync {
     ) -> Rows<'a>;
     fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32>;
     fn renumber(&self, bytes: &mut [u8], place: Place, rows: u64);
+    /// An error is the position of a cell whose result does not fit.
     fn finish(
         &self,
         sources: &[&States],
         place: Place,
-        cells: &[CellRef],
-        output: &DataType,
-    ) -> Result<ArrayRef, Fault>;
+        cells: &CellBlock,
+        sink: Sink,
+    ) -> Result<(), usize>;
 }
 
 impl<F: Fold> Folder for F {
@@ -120,18 +131,31 @@ impl<F: Fold> Folder for F {
         is_cold: bool,
     ) -> Result<(), u32> {
         let step = F::stepper(arguments);
+        let is_run = |cells: Option<&[u32; 8]>| cells.is_some_and(|cells| *cells == [cells[0]; 8]);
+        if rows.picks.is_none()
+            && is_run(rows.cells.first_chunk())
+            && is_run(rows.cells.last_chunk())
+        {
+            return update_runs(bytes, place, rows, step);
+        }
         if !is_cold {
-            return rows.try_each(|cell, row| step(place.get_mut(bytes, cell), row));
+            return rows.try_each(
+                #[inline(always)]
+                |cell, row| step(place.get_mut(bytes, cell), row),
+            );
         }
         let mut ahead = rows.cells.get(PREFETCH_ROWS..).unwrap_or_default().iter();
-        rows.try_each(|cell, row| {
-            if let Some(&cell) = ahead.next() {
-                let start = cell as usize * place.width as usize;
-                prefetch::line(bytes, start);
-                prefetch::line(bytes, start + place.width as usize - 1);
-            }
-            step(place.get_mut(bytes, cell), row)
-        })
+        rows.try_each(
+            #[inline(always)]
+            |cell, row| {
+                if let Some(&cell) = ahead.next() {
+                    let start = cell as usize * place.width as usize;
+                    prefetch::line(bytes, start);
+                    prefetch::line(bytes, start + place.width as usize - 1);
+                }
+                step(place.get_mut(bytes, cell), row)
+            },
+        )
     }
 
     fn sift<'a>(
@@ -164,42 +188,62 @@ impl<F: Fold> Folder for F {
         &self,
         sources: &[&States],
         place: Place,
-        cells: &[CellRef],
-        output: &DataType,
-    ) -> Result<ArrayRef, Fault> {
-        let state = |at: &CellRef| place.get(&sources[at.source as usize].bytes, at.cell);
-        let mut all_fit = true;
-        let array = collect(output, cells, |at| {
-            let state = state(at);
-            all_fit &= self.fits(state);
-            Fold::finish(self, state)
-        })?;
-        match (!all_fit).then(|| cells.iter().position(|at| !self.fits(state(at)))).flatten() {
-            Some(at) => Err(Fault::Overflow(at)),
-            None => Ok(array),
+        cells: &CellBlock,
+        sink: Sink,
+    ) -> Result<(), usize> {
+        let rows: Vec<&[u8]> = (cells.rows.iter())
+            .map(|at| {
+                sources[at.source as usize].bytes.get(place.start(at.cell)..).unwrap_or_default()
+            })
+            .collect();
+        let mut values = [F::Output::zeroed(); 64];
+        let columns =
+            cells.offsets.iter().flat_map(|offset| rows.chunks(cells.height).zip(repeat(*offset)));
+        for (column, (rows, offset)) in columns.enumerate() {
+            let start = offset as usize * place.width as usize;
+            let read =
+                |row: &[u8]| *bytemuck::from_bytes(&row[start..start + size_of::<F::State>()]);
+            for (rows, first) in rows.chunks(64).zip((0..).step_by(64)) {
+                let (mut validity, mut all_fit) = (0u64, true);
+                for (row, value) in rows.iter().zip(&mut values) {
+                    let state = read(row);
+                    let is_valid;
+                    (*value, is_valid) = Fold::finish(self, state);
+                    validity = validity >> 1 | u64::from(is_valid) << 63;
+                    all_fit &= self.fits(state);
+                }
+                if !all_fit {
+                    let fitting = rows.iter().take_while(|row| self.fits(read(row))).count();
+                    return Err(column * cells.height + first + fitting);
+                }
+                sink(Finished {
+                    column,
+                    rows: first..first + rows.len(),
+                    values: bytemuck::cast_slice(&values[..rows.len()]),
+                    validity: validity >> (64 - rows.len()),
+                });
+            }
         }
+        Ok(())
     }
 }
 
-/// An array of `data_type` with the bits and validity that `value` gives for each item.
+/// For consecutive rows that come in runs of one cell, whose state then stays in registers.
 #[inline(always)]
-pub fn collect<I, T: Pod>(
-    data_type: &DataType,
-    items: &[I],
-    mut value: impl FnMut(&I) -> (T, bool),
-) -> Result<ArrayRef> {
-    let mut buffer = MutableBuffer::from_len_zeroed(items.len() * size_of::<T>());
-    let values: &mut [T] = bytemuck::cast_slice_mut(&mut buffer);
-    let mut validity = Vec::with_capacity(items.len().div_ceil(64));
-    for (items, values) in items.chunks(64).zip(values.chunks_mut(64)) {
-        let mut word = 0u64;
-        for (item, place) in items.iter().zip(values) {
-            let is_valid;
-            (*place, is_valid) = value(item);
-            word = word >> 1 | u64::from(is_valid) << 63;
+fn update_runs<S: Pod>(
+    bytes: &mut [u8],
+    place: Place,
+    rows: Rows,
+    step: impl Fn(&mut S, usize) -> bool,
+) -> Result<(), u32> {
+    let mut at = 0;
+    while let Some(&cell) = rows.cells.get(at) {
+        let mut state = place.get(bytes, cell);
+        while rows.cells.get(at) == Some(&cell) {
+            step(&mut state, rows.start + at).then_some(()).ok_or(cell)?;
+            at += 1;
         }
-        validity.push((word >> (64 - items.len())).to_le());
+        *place.get_mut(bytes, cell) = state;
     }
-    let nulls = NullBuffer::new(BooleanBuffer::new(validity.into(), 0, items.len()));
-    from_raw(data_type, items.len(), buffer.into(), Some(nulls))
+    Ok(())
 }

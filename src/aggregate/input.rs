@@ -105,17 +105,17 @@ impl<'r> Rows<'r> {
     /// Calls `step` with each cell and position, until it returns false for a cell.
     #[inline(always)]
     pub(super) fn try_each(&self, mut step: impl FnMut(u32, usize) -> bool) -> Result<(), u32> {
-        let mut checked = |cell, row| if step(cell, row) { Ok(()) } else { Err(cell) };
-        match self.picks {
-            None => {
-                self.cells.iter().zip(self.span()).try_for_each(|(&cell, row)| checked(cell, row))
+        // Plain loops, since `step` must be inlined in both.
+        if let Some(picks) = self.picks {
+            for (&cell, &row) in self.cells.iter().zip(picks) {
+                step(cell, row as usize).then_some(()).ok_or(cell)?;
             }
-            Some(picks) => self
-                .cells
-                .iter()
-                .zip(picks)
-                .try_for_each(|(&cell, &row)| checked(cell, row as usize)),
+        } else {
+            for (&cell, row) in self.cells.iter().zip(self.span()) {
+                step(cell, row).then_some(()).ok_or(cell)?;
+            }
         }
+        Ok(())
     }
 
     /// The rows that are valid in `counted`.

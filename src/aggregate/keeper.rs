@@ -10,7 +10,7 @@ use arrow::datatypes::UInt64Type;
 use super::finishers::Finisher;
 use super::fold::Place;
 use super::kept::{Chains, Head, Kept, Lists};
-use super::{Arguments, CellRef, Fault, Rows, States, distinct};
+use super::{Arguments, CellBlock, CellRef, Fault, Rows, States, distinct};
 use crate::arrays::join;
 use crate::keys::Groups;
 use crate::{Result, parallel};
@@ -104,21 +104,26 @@ impl Keeper {
         sources: &[&States],
         kernel: usize,
         place: Place,
-        cells: &[CellRef],
+        cells: &CellBlock,
     ) -> Result<ArrayRef, Fault> {
-        let head = |at: &CellRef| place.get::<Head>(&sources[at.source as usize].bytes, at.cell);
+        // Source by source and row by row is how the values lie.
+        let by_source = Groups::new(cells.rows.iter().map(|row| row.source), sources.len());
         // One empty cell stands for them all, and the others move up, with no branch.
-        let mut occupied = vec![(0, Head::default()); cells.len() + 2];
-        let mut count = 1;
-        let picks = UInt32Array::from_iter_values(cells.iter().map(|at| {
-            occupied[count] = (at.source, head(at));
-            let is_occupied = occupied[count].1 != Head::default();
-            count += usize::from(is_occupied);
-            (count as u32 - 1) * u32::from(is_occupied)
-        }));
+        let mut occupied = vec![(0, Head::default()); cells.count() + 2];
+        let (mut picks, mut count) = (vec![0; cells.count()], 1);
+        for row in by_source.rows.into_iter().map(|row| row as usize) {
+            let CellRef { source, cell } = cells.rows[row];
+            let picks = picks.iter_mut().skip(row).step_by(cells.rows.len());
+            for (pick, offset) in picks.zip(&cells.offsets) {
+                let head = place.get::<Head>(&sources[source as usize].bytes, cell + offset);
+                let is_occupied = head != Head::default();
+                (occupied[count], *pick) = ((source, head), count as u32 * u32::from(is_occupied));
+                count += usize::from(is_occupied);
+            }
+        }
+        let picks = UInt32Array::from(picks);
         let kept = |&(source, head): &(u32, Head)| (&sources[source as usize].kept[kernel], head);
         match self.finish_chains(&Chains::follow(occupied[..count].iter().map(kept))) {
-            Ok(values) if count > cells.len() => Ok(values.slice(1, cells.len())),
             Ok(values) => Ok(take(&values, &picks, None)?),
             Err(Fault::Overflow(at)) => Err(Fault::Overflow(
                 picks.values().iter().take_while(|&&pick| pick as usize != at).count(),

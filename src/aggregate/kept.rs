@@ -8,16 +8,17 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
+use arrow::array::{Array, ArrayData, ArrayRef, NullBufferBuilder, UInt32Array, make_array};
+use arrow::buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
 use arrow::compute::take;
+use arrow::datatypes::DataType;
 
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
-use crate::arrays::join;
-use crate::arrays::{bytes_of, copy_ranges};
+use crate::arrays::{bytes_of, copy_ranges, from_raw, join};
 use crate::keys::Groups;
 use crate::limits::Budget;
-use crate::{Error, Result};
+use crate::{Error, Result, interrupt};
 
 /// The values of some cells, one list after another.
 pub struct Lists {
@@ -47,22 +48,13 @@ impl Lists {
         let bytes =
             segments.iter().map(|(run, rows)| rows.len() * (2 * run.bytes_per_row + 24)).sum();
         Budget::new(None).claim(bytes, || format!("working through {len} kept values"))?;
-        let mut runs = vec![no_rows];
-        let mut numbers = HashMap::with_hasher(foldhash::fast::RandomState::default());
-        let ranges: Vec<_> = (segments.iter())
-            .map(|(run, rows)| {
-                let number = numbers.entry(std::ptr::from_ref(*run)).or_insert_with(|| {
-                    runs.push(&run.columns);
-                    runs.len() - 1
-                });
-                (*number, rows.start as usize..rows.end as usize)
-            })
-            .collect();
-        let column = |at| {
-            copy_ranges(runs.iter().map(|run| &run[at]).collect(), ranges.iter().cloned(), len)
-        };
+        let column =
+            |(at, no_rows): (usize, &ArrayData)| match no_rows.data_type().primitive_width() {
+                Some(width) => copy_fixed(segments, at, no_rows.data_type(), width, len),
+                None => copy_any(segments, at, no_rows, len),
+            };
         let starts = sizes.iter().map(|before| (before - sizes[0]) as u32).collect();
-        Ok(Self { columns: (0..no_rows.len()).map(column).collect::<Result<_>>()?, starts })
+        Ok(Self { columns: no_rows.iter().enumerate().map(column).collect::<Result<_>>()?, starts })
     }
 
     pub fn count(&self) -> usize {
@@ -73,9 +65,56 @@ impl Lists {
         self.starts[list] as usize..self.starts[list + 1] as usize
     }
 
+    /// Null for each empty list.
+    pub fn nulls(&self) -> NullBuffer {
+        BooleanBuffer::collect_bool(self.count(), |list| !self.span(list).is_empty()).into()
+    }
+
     pub fn groups(&self) -> Groups {
         Groups { rows: (0..self.starts[self.count()]).collect(), starts: self.starts.clone() }
     }
+}
+
+type Segments<'a> = [(&'a Run, Range<u32>)];
+
+/// Copies the column `at` of some segments, which have `len` rows.
+fn copy_any(segments: &Segments, at: usize, no_rows: &ArrayData, len: usize) -> Result<ArrayRef> {
+    let mut sources = vec![no_rows];
+    let mut numbers = HashMap::with_hasher(foldhash::fast::RandomState::default());
+    let ranges: Vec<_> = (segments.iter())
+        .map(|(run, rows)| {
+            let number = numbers.entry(std::ptr::from_ref(*run)).or_insert_with(|| {
+                sources.push(&run.columns[at]);
+                sources.len() - 1
+            });
+            (*number, rows.start as usize..rows.end as usize)
+        })
+        .collect();
+    copy_ranges(sources, ranges, len)
+}
+
+/// As [`copy_any`], and several times as fast where segments are short.
+fn copy_fixed(
+    segments: &Segments,
+    at: usize,
+    data_type: &DataType,
+    width: usize,
+    len: usize,
+) -> Result<ArrayRef> {
+    let (mut values, mut validity) = (MutableBuffer::new(len * width), NullBufferBuilder::new(len));
+    for (number, (run, rows)) in segments.iter().enumerate() {
+        if number % (1 << 10) == 0 || rows.len() > 1 << 14 {
+            interrupt::check()?;
+        }
+        let (column, rows) = (&run.columns[at], rows.start as usize..rows.end as usize);
+        let start = (column.offset() + rows.start) * width;
+        values.extend_from_slice(&column.buffers()[0][start..][..rows.len() * width]);
+        match column.nulls() {
+            Some(nulls) => rows.for_each(|row| validity.append(nulls.is_valid(row))),
+            None => validity.append_n_non_nulls(rows.len()),
+        }
+    }
+    from_raw(data_type, len, values.into(), validity.finish())
 }
 
 /// The segments of some cells, each cell's in input order.

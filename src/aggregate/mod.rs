@@ -5,6 +5,7 @@
 //! to a row number and leave the value in an [`Archive`].
 
 mod archive;
+mod cells;
 mod distinct;
 mod extremes;
 mod finishers;
@@ -22,10 +23,12 @@ mod sums;
 mod variance;
 
 pub use archive::Archive;
+pub use cells::{CellBlock, CellRef};
+pub use fold::{Finished, Sink};
 pub use function::Function;
 pub use input::{Arguments, Need, Rows, Shape};
 pub use kernel::Kernel;
-pub use states::{Aggregates, CellRef, States};
+pub use states::{Aggregates, States};
 
 /// What went wrong in a cell. The caller knows the keys and names that the message needs.
 #[derive(Debug)]

@@ -1,5 +1,7 @@
 //! Aggregates that take one row's value as it is: a cell's only row, its first or its last.
 
+use std::hint::select_unpredictable;
+
 use arrow::array::Array;
 use bytemuck::{Pod, Zeroable};
 
@@ -20,6 +22,7 @@ pub struct Picked<V> {
 #[inline(always)]
 fn reader<const WIDTH: usize>(arguments: &Arguments) -> impl Fn(usize) -> Picked<[u8; WIDTH]> {
     let (values, nulls) = (arguments.values::<[u8; WIDTH]>(0), arguments.arrays[0].nulls());
+    #[inline(always)]
     move |row| {
         let is_valid = nulls.is_none_or(|nulls| nulls.is_valid(row));
         Picked { value: values[row], kind: NULL + u8::from(is_valid) }
@@ -41,9 +44,7 @@ impl<const WIDTH: usize> Fold for Single<WIDTH> {
     #[inline(always)]
     fn merge(state: &mut Self::State, other: Self::State) -> bool {
         let is_alone = (state.kind == NO_ROW) | (other.kind == NO_ROW);
-        // An empty state is all zeros.
-        state.value = std::array::from_fn(|at| state.value[at] | other.value[at]);
-        state.kind |= other.kind;
+        *select_unpredictable(other.kind != NO_ROW, state, &mut Zeroable::zeroed()) = other;
         is_alone
     }
 
@@ -104,11 +105,12 @@ impl<const WIDTH: usize, const ROW: u8> Fold for End<WIDTH, ROW> {
 
     fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool {
         let (read, numbers) = (reader(arguments), arguments.values::<u64>(1));
+        #[inline(always)]
         move |state, row| {
             // A cell's rows arrive in input order.
-            if ROW == LAST || state.picked.kind == NO_ROW {
-                *state = Numbered { picked: read(row), row: numbers[row] };
-            }
+            let new = Numbered { picked: read(row), row: numbers[row] };
+            let wins = ROW == LAST || state.picked.kind == NO_ROW;
+            *select_unpredictable(wins, state, &mut Zeroable::zeroed()) = new;
             true
         }
     }
@@ -116,10 +118,13 @@ impl<const WIDTH: usize, const ROW: u8> Fold for End<WIDTH, ROW> {
     #[inline(always)]
     fn merge(state: &mut Self::State, other: Self::State) -> bool {
         let (held, row) = (state.row, other.row);
-        let wins = state.picked.kind == NO_ROW || if ROW == LAST { row > held } else { row < held };
-        if wins && other.picked.kind != NO_ROW {
-            *state = other;
-        }
+        let wins =
+            (state.picked.kind == NO_ROW) | if ROW == LAST { row > held } else { row < held };
+        *select_unpredictable(
+            wins & (other.picked.kind != NO_ROW),
+            state,
+            &mut Zeroable::zeroed(),
+        ) = other;
         true
     }
 

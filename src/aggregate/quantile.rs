@@ -1,17 +1,19 @@
 //! Medians and other interpolated quantiles.
 
 use arrow::array::ArrayRef;
-use arrow::datatypes::DataType;
-use bytemuck::Pod;
+use arrow::buffer::Buffer;
+use arrow::datatypes::{ArrowNativeType, DataType};
 
 use super::finishers::Finisher;
-use super::fold::collect;
 use super::input::typed;
 use super::kept::Lists;
 use super::number::Native;
 use super::sums::Total;
-use crate::arrays::raw_values;
-use crate::{Result, interrupt};
+use crate::arrays::{from_raw, raw_values};
+use crate::{Result, interrupt, parallel};
+
+/// So many keys are worked through between two looks for an interrupt.
+const STRETCH: usize = 1 << 21;
 
 /// For numbers whose digits stand for `1 / unit` each.
 pub fn of_numbers<N: Native + Into<T::Value>, T: Total>(fraction: f64, unit: f64) -> Finisher {
@@ -45,7 +47,7 @@ pub fn of_ticks(fraction: f64) -> Finisher {
     })
 }
 
-fn quantiles<N: Native, O: Pod>(
+fn quantiles<N: Native, O: ArrowNativeType>(
     lists: &Lists,
     fraction: f64,
     output: &DataType,
@@ -53,18 +55,53 @@ fn quantiles<N: Native, O: Pod>(
 ) -> Result<ArrayRef> {
     let raw = raw_values(&lists.columns[0]).unwrap_or_default();
     let mut keys: Vec<N::Key> = Vec::with_capacity(lists.columns[0].len());
-    for values in typed::<N>(&raw).chunks(1 << 20) {
+    for values in typed::<N>(&raw).chunks(STRETCH) {
         keys.extend(values.iter().map(|value| value.key()));
         interrupt::check()?;
     }
-    let spans: Vec<_> = (0..lists.count()).map(|list| lists.span(list)).collect();
-    collect(output, &spans, |span| {
-        let keys = &mut keys[span.clone()];
-        let Some(last) = keys.len().checked_sub(1) else { return (O::zeroed(), false) };
+    let mut values = vec![O::default(); lists.count()];
+    for (list, value) in values.iter_mut().enumerate() {
+        let keys = &mut keys[lists.span(list)];
+        let Some(last) = keys.len().checked_sub(1) else { continue };
         let position = last as f64 * fraction.clamp(0.0, 1.0);
         let (rank, share) = (position as usize, position - position as usize as f64);
-        let (_, low, above) = keys.select_nth_unstable(rank);
-        let high = above.iter().copied().min().unwrap_or(*low);
-        (blend(N::from_key(*low), N::from_key(high), share), true)
-    })
+        select(keys, rank)?;
+        let high = keys[rank + 1..].iter().min().unwrap_or(&keys[rank]);
+        *value = blend(N::from_key(keys[rank]), N::from_key(*high), share);
+    }
+    from_raw(output, lists.count(), Buffer::from_vec(values), Some(lists.nulls()))
+}
+
+/// As `select_nth_unstable`, which could not be interrupted among millions of keys.
+fn select<K: Ord + Copy>(mut keys: &mut [K], mut rank: usize) -> Result<()> {
+    while keys.len() > STRETCH {
+        let mut sample: Vec<K> = keys.iter().step_by(keys.len() / 1021).copied().collect();
+        let middle = *sample.select_nth_unstable(510).1;
+        let less = partition(keys, |key| key < middle)?;
+        if rank < less {
+            keys = &mut keys[..less];
+            continue;
+        }
+        let no_greater = less + partition(&mut keys[less..], |key| key == middle)?;
+        if rank < no_greater {
+            return Ok(());
+        }
+        (keys, rank) = (&mut keys[no_greater..], rank - no_greater);
+    }
+    keys.select_nth_unstable(rank);
+    Ok(())
+}
+
+/// Moves the keys that pass `test` to the front, and says how many they are.
+fn partition<K: Copy>(keys: &mut [K], test: impl Fn(K) -> bool) -> Result<usize> {
+    let mut passed = 0;
+    for stretch in parallel::ranges(0..keys.len(), STRETCH) {
+        interrupt::check()?;
+        for at in stretch {
+            let passes = test(keys[at]);
+            keys.swap(at, passed);
+            passed += usize::from(passes);
+        }
+    }
+    Ok(passed)
 }

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use arrow::array::BooleanBufferBuilder;
 use arrow::array::{ArrayRef, AsArray, UInt8Array, UInt32Array, UInt64Array};
+use arrow::buffer::MutableBuffer;
 use arrow::compute::kernels::numeric::add;
 use arrow::compute::take;
 use arrow::datatypes::{UInt8Type, UInt32Type};
 
 use super::fold::{Moves, Place};
 use super::kept::{Head, Kept, Lists};
-use super::{Arguments, Fault, Kernel, Need, Rows};
-use crate::arrays::cast;
+use super::{Arguments, CellBlock, Fault, Finished, Kernel, Need, Rows, Sink};
+use crate::arrays::{cast, from_raw};
 use crate::{Result, prefetch};
 
 /// States larger than this are unlikely to be in cache.
@@ -25,13 +27,6 @@ pub struct Aggregates {
     places: Vec<(Place, Place)>,
     /// The bytes of a cell that no row has fed.
     empty: Vec<u8>,
-}
-
-/// One cell of one of several [`States`].
-#[derive(Clone, Copy, Default)]
-pub struct CellRef {
-    pub source: u32,
-    pub cell: u32,
 }
 
 impl Aggregates {
@@ -56,20 +51,46 @@ impl Aggregates {
         self.empty.len()
     }
 
+    /// Whether some kernel keeps values.
+    pub fn keep(&self) -> bool {
+        self.kernels.iter().any(|kernel| kernel.keeper.is_some())
+    }
+
     /// The result of one kernel for each of `cells`, as a roomy array.
     pub fn finish(
         &self,
         at: usize,
         sources: &[&States],
-        cells: &[CellRef],
+        cells: &CellBlock,
     ) -> Result<ArrayRef, Fault> {
-        let (kernel, (fold, head)) = (&self.kernels[at], self.places[at]);
-        let array = match (&kernel.keeper, &kernel.folder) {
-            (Some(keeper), _) => keeper.finish(sources, at, head, cells)?,
-            (None, Some(folder)) => folder.finish(sources, fold, cells, &kernel.outputs[0])?,
-            (None, None) => unreachable!("a kernel folds or keeps"),
+        let kernel = &self.kernels[at];
+        let array = match &kernel.keeper {
+            Some(keeper) => keeper.finish(sources, at, self.places[at].1, cells)?,
+            None => {
+                let (output, count) = (&kernel.outputs[0], cells.count());
+                let width = output.primitive_width().unwrap_or_default();
+                let mut values = MutableBuffer::with_capacity(count * width);
+                let mut validity = BooleanBufferBuilder::new(count);
+                self.finish_into(at, sources, cells, &mut |finished: Finished| {
+                    values.extend_from_slice(finished.values);
+                    validity.append_word(finished.validity, finished.rows.len());
+                })?;
+                from_raw(output, count, values.into(), Some(validity.build().into()))?
+            }
         };
         Ok(kernel.outputs.iter().try_fold(array, |array, to| cast(&array, to))?)
+    }
+
+    /// As [`Aggregates::finish`], for a kernel that [folds to its result](Kernel::folded_type).
+    pub fn finish_into(
+        &self,
+        at: usize,
+        sources: &[&States],
+        cells: &CellBlock,
+        sink: Sink,
+    ) -> Result<(), Fault> {
+        let folder = self.kernels[at].folder.as_ref().expect("a kernel folds or keeps");
+        folder.finish(sources, self.places[at].0, cells, sink).map_err(Fault::Overflow)
     }
 }
 

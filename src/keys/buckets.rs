@@ -3,7 +3,8 @@
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 
-use super::bytes::{ByteKey, Window};
+use super::bytes::{ByteKeys, Bytes, Window};
+use super::coder::Keys;
 use super::plain::{Visitor, visit};
 use super::store::Head;
 use super::{BLOCK, Groups};
@@ -52,7 +53,7 @@ impl Visitor for Mix<'_> {
         self.mix(|row| keys[row].into().hash());
     }
 
-    fn bytes<'a>(self, _: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>) {
-        self.mix(|row| key(row).head.hash());
+    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>) {
+        self.mix(|row| keys.key(row).head.hash());
     }
 }

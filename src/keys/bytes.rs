@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 use arrow::array::LargeBinaryArray;
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 
+use super::coder::Keys;
 use super::store::{HASHER, Head, Store};
 use crate::prefetch;
 
@@ -29,6 +30,11 @@ pub static SHAPES: [[u128; 2]; SHORT + 1] = {
 pub trait Window<'a>: Fn(usize) -> Option<(&'a [u8; 16], usize)> + Copy {}
 
 impl<'a, F: Fn(usize) -> Option<(&'a [u8; 16], usize)> + Copy> Window<'a> for F {}
+
+/// Gives a row's key.
+pub trait Bytes<'a>: Fn(usize) -> &'a [u8] + Copy {}
+
+impl<'a, F: Fn(usize) -> &'a [u8] + Copy> Bytes<'a> for F {}
 
 /// A short key's bytes and length; a long key's hash and [`LONG`].
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -58,7 +64,7 @@ impl Head for ByteHead {
 
     #[inline(always)]
     fn same(self, other: Self) -> bool {
-        self.0 == other.0 && self.1 == other.1
+        (self.0 ^ other.0) | (self.1 ^ other.1) == 0
     }
 
     fn number(self) -> Option<u64> {
@@ -77,7 +83,7 @@ impl<'a> ByteKey<'a> {
     const EMPTY: Self = Self { head: ByteHead(0, 0), long: &[] };
 
     #[inline(always)]
-    pub fn new(bytes: &'a [u8], window: impl FnOnce() -> Option<(&'a [u8; 16], usize)>) -> Self {
+    fn new(bytes: &'a [u8], window: impl FnOnce() -> Option<(&'a [u8; 16], usize)>) -> Self {
         if bytes.len() > SHORT {
             let mut hasher = HASHER.build_hasher();
             each_word(bytes.len(), |at| hasher.write_u128(word(bytes, at)));
@@ -94,6 +100,42 @@ impl<'a> ByteKey<'a> {
             .or_else(padded)
             .map_or(Self::EMPTY, |head| Self { head, long: &[] })
     }
+}
+
+/// Some rows of a plain array of bytes.
+#[derive(Clone, Copy)]
+pub struct ByteKeys<W, B> {
+    pub window: W,
+    pub bytes: B,
+}
+
+impl<'a, W: Window<'a>, B: Bytes<'a>> Keys<'a, ByteStore> for ByteKeys<W, B> {
+    #[inline(always)]
+    fn key(self, row: usize) -> ByteKey<'a> {
+        ByteKey::new((self.bytes)(row), || (self.window)(row))
+    }
+
+    #[inline(always)]
+    fn whole_head(self, row: usize) -> Option<ByteHead> {
+        ByteHead::read((self.window)(row))
+    }
+
+    #[inline(always)]
+    fn has(self, row: usize, key: ByteKey<'a>) -> bool {
+        if key.long.is_empty() {
+            return self.whole_head(row).unwrap_or_else(|| self.key(row).head).same(key.head);
+        }
+        let bytes = (self.bytes)(row);
+        bytes.len() == key.long.len() && same_long(bytes, key.long)
+    }
+}
+
+/// For long keys of one length.
+#[inline(always)]
+fn same_long(a: &[u8], b: &[u8]) -> bool {
+    let mut difference = 0;
+    each_word(a.len(), |at| difference |= word(a, at) ^ word(b, at));
+    difference == 0
 }
 
 /// Visits the start of 16-byte words that cover a long key; the last may overlap. For keys of
@@ -157,13 +199,9 @@ impl Store for ByteStore {
 
     #[inline(always)]
     fn confirms(&self, code: u32, ByteKey { long, .. }: ByteKey<'_>) -> bool {
-        let mut difference = 0;
-        if !long.is_empty() {
-            // Equal heads have equal lengths.
-            let held = &self.bytes[self.offsets[code as usize] as usize..][..long.len()];
-            each_word(long.len(), |at| difference |= word(held, at) ^ word(long, at));
-        }
-        difference == 0
+        // Equal heads have equal lengths.
+        let held = || &self.bytes[self.offsets[code as usize] as usize..][..long.len()];
+        long.is_empty() || same_long(long, held())
     }
 
     #[inline(always)]

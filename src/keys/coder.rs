@@ -7,6 +7,35 @@ use super::store::{Head, Store};
 use crate::prefetch;
 
 const VACANT: u32 = u32::MAX;
+const AHEAD: usize = 64;
+/// A table of more slots is unlikely to be in a near cache.
+const NEAR_SLOTS: usize = 1 << 15;
+
+/// The keys of at most [`BLOCK`] rows, by their position.
+pub trait Keys<'a, S: Store>: Copy {
+    fn key(self, row: usize) -> S::Key<'a>;
+    /// The key's head, if that is cheap to read and all of the key.
+    fn whole_head(self, row: usize) -> Option<S::Head>;
+    /// Whether a row has this key, which takes no hash.
+    fn has(self, row: usize, key: S::Key<'a>) -> bool;
+}
+
+impl<F: Fn(usize) -> u64 + Copy> Keys<'_, Vec<u64>> for F {
+    #[inline(always)]
+    fn key(self, row: usize) -> u64 {
+        self(row)
+    }
+
+    #[inline(always)]
+    fn whole_head(self, row: usize) -> Option<u64> {
+        Some(self(row))
+    }
+
+    #[inline(always)]
+    fn has(self, row: usize, key: u64) -> bool {
+        self(row) == key
+    }
+}
 
 /// Linear probing over codes. Unlike a general hash map, it is kept nearly empty while it is small
 /// and busy: the first probe then almost always hits, and that branch is what a lookup costs.
@@ -28,41 +57,57 @@ impl<S: Store> Coder<S> {
         self.store.heads().len()
     }
 
-    /// Writes the code of each `key`, from 0 on. `whole_head` gives a row's head if that is cheap
-    /// to read and all of its key. `nulls` is the keys' validity from the given offset.
+    /// Writes the code of each of a block's keys. `valid` is given only if some are null.
     #[inline(always)]
     pub fn encode<'a>(
         &mut self,
-        key: impl Fn(usize) -> S::Key<'a>,
-        whole_head: impl Fn(usize) -> Option<S::Head> + Copy,
-        nulls: Option<(&NullBuffer, usize)>,
+        keys: impl Keys<'a, S>,
+        valid: Option<&BooleanBuffer>,
         codes: &mut [u32],
     ) {
-        if codes.is_empty()
-            || (self.ascends() && nulls.is_none() && self.encode_ascending(whole_head, codes))
-        {
+        let may_ascend = self.ascends() && valid.is_none();
+        if codes.is_empty() || (may_ascend && self.encode_ascending(keys, codes)) {
             return;
         }
         self.make_room(codes.len());
-        let repeats =
-            |row| whole_head(row).zip(whole_head(row + 1)).is_some_and(|(a, b)| a.same(b));
-        let is_mostly_new = 3 * self.count() > self.lookups;
-        if let Some((nulls, start)) = nulls {
-            self.encode_nullable(key, &nulls.inner().slice(start, codes.len()), codes);
-        } else if codes.len() > 32 && (0..32).filter(|&row| repeats(row)).count() >= 28 {
-            self.encode_runs(key, whole_head, codes);
-        } else if is_mostly_new || whole_head(0).is_none() {
-            // The quick loop would stop at most rows: where the first key is long, so are most.
-            codes.iter_mut().enumerate().for_each(|(row, code)| *code = self.code_of(key(row)));
+        // The quick loop would stop at most rows: where the first key is long, so are most.
+        let is_slow = 3 * self.count() > self.lookups || keys.whole_head(0).is_none();
+        let mut changes = (0..16).filter(|&at| !keys.has(3 * at + 1, keys.key(3 * at)));
+        if let Some(valid) = valid {
+            self.encode_nullable(keys, valid, codes);
+        } else if codes.len() > 48 && changes.nth(if is_slow { 4 } else { 1 }).is_none() {
+            self.encode_runs(keys, codes);
+        } else if is_slow {
+            self.encode_each(keys, codes);
         } else {
-            self.encode_known(key, whole_head, codes);
+            self.encode_known(keys, codes);
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
+    fn encode_each<'a>(&mut self, keys: impl Keys<'a, S>, codes: &mut [u32]) {
+        // Hashing some keys ahead shortens the wait for each lookup's branch.
+        let (mut ahead, slots) = (Vec::with_capacity(AHEAD), self.slots.len());
+        for (codes, start) in codes.chunks_mut(AHEAD).zip((0..).step_by(AHEAD)) {
+            ahead.clear();
+            ahead.extend((start..start + codes.len()).map(
+                #[inline(always)]
+                |row| keys.key(row),
+            ));
+            if slots > NEAR_SLOTS {
+                for &key in &ahead {
+                    let at = slot(S::head(key), self.is_direct) & (slots - 1);
+                    prefetch::line(&self.slots, at);
+                }
+            }
+            codes.iter_mut().zip(&ahead).for_each(|(code, &key)| *code = self.code_of(key));
+        }
+    }
+
+    #[inline(never)]
     fn encode_nullable<'a>(
         &mut self,
-        key: impl Fn(usize) -> S::Key<'a>,
+        keys: impl Keys<'a, S>,
         valid: &BooleanBuffer,
         codes: &mut [u32],
     ) {
@@ -72,7 +117,7 @@ impl<S: Store> Coder<S> {
                 codes[row..next].fill(self.null_code());
             }
             if let Some(code) = codes.get_mut(next) {
-                *code = self.code_of(key(next));
+                *code = self.code_of(keys.key(next));
             }
             row = next + 1;
         }
@@ -80,21 +125,16 @@ impl<S: Store> Coder<S> {
 
     /// For keys that are mostly in the table.
     #[inline(always)]
-    fn encode_known<'a>(
-        &mut self,
-        key: impl Fn(usize) -> S::Key<'a>,
-        whole_head: impl Fn(usize) -> Option<S::Head> + Copy,
-        codes: &mut [u32],
-    ) {
-        let mut row = 0;
+    fn encode_known<'a>(&mut self, keys: impl Keys<'a, S>, codes: &mut [u32]) {
+        let (head, mut row) = (move |row| keys.whole_head(row), 0);
         while row < codes.len() {
             let (slots, heads) = (self.slots.as_slice(), self.store.heads());
             row = match self.is_direct {
-                true => first_miss::<_, true>(slots, heads, whole_head, codes, row),
-                false => first_miss::<_, false>(slots, heads, whole_head, codes, row),
+                true => first_miss::<_, true>(slots, heads, head, codes, row),
+                false => first_miss::<_, false>(slots, heads, head, codes, row),
             };
             if let Some(code) = codes.get_mut(row) {
-                *code = self.code_of(key(row));
+                *code = self.code_of(keys.key(row));
             }
             row += 1;
         }
@@ -115,25 +155,26 @@ impl<S: Store> Coder<S> {
 
     /// False, with nothing changed, unless the keys go on ascending.
     #[inline(never)]
-    fn encode_ascending(
-        &mut self,
-        head: impl Fn(usize) -> Option<S::Head>,
-        codes: &mut [u32],
-    ) -> bool {
-        let number = |row| Some(head(row)?.number()? as i64);
+    fn encode_ascending<'a>(&mut self, keys: impl Keys<'a, S>, codes: &mut [u32]) -> bool {
+        let number = |row| Some(keys.whole_head(row)?.number()? as i64);
         let Some(first) = number(0) else { return false };
+        // The first row stands for a block of one key.
+        let is_run = |rows| (0..rows).fold(true, |all, row| all & (number(row) == Some(first)));
+        let rows =
+            if number(codes.len() - 1) == Some(first) && is_run(codes.len()) { 1 } else { BLOCK };
         let held = self.ascending_range().map(|range| range.1);
         let mut last = held.unwrap_or(first);
         let mut code = (self.count() as u32).saturating_sub(1);
         let mut new = [0; BLOCK + 1];
-        let (first_code, mut goes_down) = (code, codes.len() > BLOCK);
-        for (row, place) in codes.iter_mut().enumerate().take(BLOCK) {
+        let (first_code, mut goes_down) = (code, false);
+        for (row, place) in codes.iter_mut().enumerate().take(rows) {
             let key = number(row).unwrap_or_default();
             goes_down |= key < last;
             code += u32::from(key != last);
             (*place, new[(code - first_code) as usize], last) = (code, key as u64, key);
         }
         if !goes_down {
+            codes.iter_mut().skip(rows).for_each(|place| *place = code);
             self.store
                 .push_numbers(&new[usize::from(held.is_some())..=(code - first_code) as usize]);
         }
@@ -142,22 +183,15 @@ impl<S: Store> Coder<S> {
 
     /// One lookup for each run of equal keys.
     #[inline(never)]
-    fn encode_runs<'a>(
-        &mut self,
-        key: impl Fn(usize) -> S::Key<'a>,
-        whole_head: impl Fn(usize) -> Option<S::Head>,
-        codes: &mut [u32],
-    ) {
+    fn encode_runs<'a>(&mut self, keys: impl Keys<'a, S>, codes: &mut [u32]) {
         let mut row = 0;
         while row < codes.len() {
-            let first = key(row);
-            let code = self.code_of(first);
+            let key = keys.key(row);
+            let code = self.code_of(key);
             loop {
                 codes[row] = code;
                 row += 1;
-                if row >= codes.len()
-                    || !whole_head(row).is_some_and(|head| head.same(S::head(first)))
-                {
+                if row >= codes.len() || !keys.has(row, key) {
                     break;
                 }
             }

@@ -25,7 +25,7 @@ pub use codec::{Codec, Reading};
 pub use order::{Groups, sorted_order, sorted_order_by};
 pub use pairs::Pairs;
 pub use plain::take_plain;
-pub use table::KeyTable;
+pub use table::{KeyTable, first_positions};
 
 use crate::Result;
 

@@ -28,11 +28,16 @@ impl Groups {
             total += std::mem::replace(cursor, total);
         }
         let mut rows = vec![0; codes.len()];
-        for (code, row) in codes.zip(0..) {
-            let cursor = &mut cursors[code as usize];
-            rows[*cursor as usize] = row;
-            *cursor += 1;
+        // Where codes repeat, a cursor is read only once the last write's place is known. Taking
+        // several places before writing to any hides that wait.
+        let mut place =
+            |code: u32| (cursors[code as usize], cursors[code as usize] += 1).0 as usize;
+        let (mut codes, mut row) = (codes, 0..);
+        for _ in 0..rows.len() / 8 {
+            let eight: [u32; 8] = std::array::from_fn(|_| codes.next().unwrap_or_default());
+            eight.map(&mut place).into_iter().zip(&mut row).for_each(|(at, row)| rows[at] = row);
         }
+        codes.zip(row).for_each(|(code, row)| rows[place(code)] = row);
         Self { rows, starts }
     }
 

@@ -1,5 +1,6 @@
 //! Dense codes for pairs of dense codes.
 
+use super::BLOCK;
 use super::coder::Coder;
 
 const VACANT: u32 = u32::MAX;
@@ -47,8 +48,11 @@ impl Pairs {
         self.fit_grid(bounds, codes.len());
         let pack = |left: u32, right: u32| u64::from(left) << 32 | u64::from(right);
         if self.grid.is_empty() {
-            let pair = |row: usize| pack(left[row], right[row]);
-            return self.coder.encode(pair, |row| Some(pair(row)), None, codes);
+            let blocks = left.chunks(BLOCK).zip(right.chunks(BLOCK)).zip(codes.chunks_mut(BLOCK));
+            for ((left, right), codes) in blocks {
+                self.coder.encode(|row: usize| pack(left[row], right[row]), None, codes);
+            }
+            return;
         }
         // Reading is a loop of its own, which has no branch, and new pairs soon become rare.
         let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.store);

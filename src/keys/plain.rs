@@ -10,13 +10,14 @@ use arrow::array::{
 use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 
-use super::bytes::{ByteKey, Window};
+use super::bytes::{ByteKeys, Bytes, Window};
 use crate::Result;
+use crate::texts::pick_texts;
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
     fn words<W: Copy + Into<u64>>(self, keys: &[W]);
-    fn bytes<'a>(self, window: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>);
+    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>);
 }
 
 /// Shows `visitor` the keys of `rows`. Those under nulls are arbitrary.
@@ -48,11 +49,8 @@ fn visit_offsets<O: OffsetSizeTrait>(
         let (start, end) = (position(*starts.get(row)?), position(*ends.get(row)?));
         Some((sixteen(bytes, start)?, end.wrapping_sub(start)))
     };
-    visitor.bytes(
-        window,
-        #[inline(always)]
-        move |row| ByteKey::new(&bytes[position(starts[row])..position(ends[row])], || window(row)),
-    );
+    let bytes = move |row: usize| &bytes[position(starts[row])..position(ends[row])];
+    visitor.bytes(ByteKeys { window, bytes });
 }
 
 fn visit_views(array: &BinaryViewArray, rows: Range<usize>, visitor: impl Visitor) {
@@ -66,15 +64,10 @@ fn visit_views(array: &BinaryViewArray, rows: Range<usize>, visitor: impl Visito
         };
         Some((bytes?, length as usize))
     };
-    visitor.bytes(
-        window,
-        #[inline(always)]
-        move |row| match array.is_null(rows.start + row) {
-            // The view under a null may point anywhere.
-            true => ByteKey::new(&[], || None),
-            false => ByteKey::new(array.value(rows.start + row), || window(row)),
-        },
-    );
+    let start = rows.start;
+    // The view under a null may point anywhere.
+    let bytes = move |row| if array.is_null(start + row) { &[] } else { array.value(start + row) };
+    visitor.bytes(ByteKeys { window, bytes });
 }
 
 #[inline(always)]
@@ -84,7 +77,11 @@ fn sixteen(bytes: &[u8], start: usize) -> Option<&[u8; 16]> {
 
 /// The keys at `rows`, with their bytes next to each other.
 pub fn take_plain(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    let taken = take(array, rows, None)?;
+    let taken = match array.data_type() {
+        DataType::Binary => pick_texts(array.as_binary::<i32>(), rows)?,
+        DataType::LargeBinary => pick_texts(array.as_binary::<i64>(), rows)?,
+        _ => take(array, rows, None)?,
+    };
     Ok(match taken.as_binary_view_opt() {
         Some(views) if !views.data_buffers().is_empty() => Arc::new(views.gc()),
         _ => taken,

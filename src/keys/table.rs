@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array, UInt64Array};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 
-use super::bytes::{ByteHead, ByteKey, ByteStore, Window};
-use super::coder::Coder;
+use super::bytes::{ByteKeys, ByteStore, Bytes, Window};
+use super::coder::{Coder, Keys};
 use super::memo::Memo;
 use super::plain::{Visitor, visit};
 use super::store::Store;
@@ -142,15 +142,17 @@ impl Column {
     }
 
     fn encode(&mut self, array: &dyn Array, rows: Range<usize>, codes: &mut [u32]) {
-        let nulls =
-            array.nulls().filter(|nulls| nulls.null_count() > 0).map(|nulls| (nulls, rows.start));
-        visit(array, rows, Encode { column: self, nulls, codes });
+        let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
+        let nulls = nulls.map(|nulls| nulls.slice(rows.start, rows.len()));
+        let valid =
+            nulls.as_ref().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.inner());
+        visit(array, rows, Encode { column: self, valid, codes });
     }
 }
 
 struct Encode<'a> {
     column: &'a mut Column,
-    nulls: Option<(&'a NullBuffer, usize)>,
+    valid: Option<&'a BooleanBuffer>,
     codes: &'a mut [u32],
 }
 
@@ -158,28 +160,39 @@ impl Visitor for Encode<'_> {
     #[inline(never)]
     fn words<W: Copy + Into<u64>>(self, keys: &[W]) {
         let Column::Words(coder) = self.column else { unreachable!("a codec has one plain form") };
-        coder.encode(
-            |row| keys[row].into(),
-            |row| keys.get(row).map(|&key| key.into()),
-            self.nulls,
-            self.codes,
-        );
+        coder.encode(move |row: usize| keys[row].into(), self.valid, self.codes);
     }
 
     #[inline(never)]
-    fn bytes<'a>(self, window: impl Window<'a>, key: impl Fn(usize) -> ByteKey<'a>) {
+    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>) {
         let Column::Bytes(coder, memo) = self.column else {
             unreachable!("a codec has one plain form")
         };
-        let head = move |row| ByteHead::read(window(row));
         let (heads, rows) = (coder.store.heads(), self.codes.len());
-        if self.nulls.is_none() && head(0).is_some() && memo.fit(heads, coder.null, rows) {
+        if self.valid.is_none() && keys.whole_head(0).is_some() && memo.fit(heads, coder.null, rows)
+        {
             coder.make_room(rows);
             let find = |rows: Range<usize>, codes: &mut [u32]| {
-                rows.zip(codes).for_each(|(row, code)| *code = coder.code_of(key(row)))
+                rows.zip(codes).for_each(|(row, code)| *code = coder.code_of(keys.key(row)))
             };
-            return memo.encode(window, find, self.codes);
+            return memo.encode(keys.window, find, self.codes);
         }
-        coder.encode(key, head, self.nulls, self.codes);
+        coder.encode(keys, self.valid, self.codes);
     }
+}
+
+/// The first position in `codes` of each of the `new` codes, which come in first-seen order.
+pub fn first_positions(codes: &[u32], new: Range<usize>) -> Vec<u32> {
+    if 12 * new.len() < codes.len() {
+        let mut codes = codes.iter().zip(0..);
+        return new.filter_map(|new| Some(codes.find(|row| *row.0 == new as u32)?.1)).collect();
+    }
+    // With so many, it is quicker to note every row, and have later ones overwrite it.
+    let (mut positions, mut found) = (vec![0; new.len() + 1], 0);
+    for (&code, at) in codes.iter().zip(0..) {
+        positions[found] = at;
+        found += usize::from((code as usize).wrapping_sub(new.start) == found);
+    }
+    positions.truncate(found);
+    positions
 }

@@ -16,10 +16,14 @@ use crate::aggregate::CellRef;
 use crate::arrays::{bytes_of, roomy, roomy_type};
 use crate::limits::{Budget, Claim};
 use crate::spec::Measure;
-use crate::{Result, interrupt, parallel};
+use crate::{Result, interrupt};
 
 const TILE_CELLS: usize = 1 << 12;
-const PREFETCH_TILES: usize = 8;
+/// A tile that is no array has little to set up, and can fit the fastest cache.
+const FOLDED_TILE_CELLS: usize = 1 << 10;
+/// Kept values are far apart, unless a tile has many cells of each shard.
+const KEPT_TILE_CELLS: usize = 1 << 15;
+const PREFETCH_CELLS: usize = 1 << 15;
 const TASK_CELLS: usize = 1 << 17;
 
 impl View<'_> {
@@ -38,45 +42,48 @@ impl View<'_> {
         let reader = self.reader();
         let shares = plan.measures.iter().map(|measure| Shares::new(self, &reader, &measure.expr));
         let shares = shares.collect::<Result<Vec<_>>>()?;
-        let tile_rows = (TILE_CELLS / columns).max(1).next_multiple_of(WORD);
-        let task_rows = (TASK_CELLS / columns).min(rows / 16).max(1).next_multiple_of(tile_rows);
-        let mut drafts = types
-            .iter()
-            .map(|data_type| Draft::new(data_type, rows, columns))
-            .collect::<Result<Vec<_>>>()?;
-        let mut tasks: Vec<_> =
-            self.rows.chunks(task_rows).map(|rows| (rows, Vec::new())).collect();
-        for draft in &mut drafts {
-            let bands = draft.bands(task_rows, tasks.len());
-            tasks.iter_mut().zip(bands).for_each(|(task, band)| task.1.push(band));
-        }
         let is_sparse = 4 * self.pivot.store.cells() < rows * columns
             && plan.normalize.is_none()
             && types.iter().all(DataType::is_primitive);
-        let tiles = parallel::map(tasks, rows * columns * types.len(), |(rows, mut bands)| {
-            match is_sparse {
-                true => self.write_occupied(&reader, &shares, rows, &mut bands)?,
-                false => self.write_tiles(&reader, &shares, rows, tile_rows, &mut bands)?,
-            }
-            Ok(bands.into_iter().map(Band::into_tiles).collect::<Vec<_>>())
-        })?;
-        let finish = |((measure, draft), data_type): ((usize, Draft), _)| {
-            draft.finish(
-                data_type,
-                tiles.iter().flat_map(|task| &task[measure]).map(|tile| &tile.0),
-                rows,
-                columns,
-            )
+        let folds: Vec<_> = plan
+            .measures
+            .iter()
+            .map(|measure| self.fold_of(measure).filter(|_| !is_sparse))
+            .collect();
+        let draft = |(fold, data_type): (&Option<(_, &DataType)>, _)| {
+            Draft::new(fold.map_or(data_type, |fold| fold.1), rows, columns)
         };
-        let cells =
-            drafts.into_iter().enumerate().zip(&types).map(finish).collect::<Result<_>>()?;
+        let drafts = folds.iter().zip(&types).map(draft).collect();
+        let keeps = self.pivot.program.aggregates.keep();
+        let tile_cells = match (keeps, folds.contains(&None)) {
+            (true, _) => KEPT_TILE_CELLS.min(rows * columns / 16),
+            (_, true) => TILE_CELLS,
+            (_, false) => FOLDED_TILE_CELLS,
+        };
+        let tile_rows = (tile_cells / columns).max(1).next_multiple_of(WORD);
+        let band_rows = (TASK_CELLS / columns).min(rows / 16).max(1).next_multiple_of(tile_rows);
+        let writer = Writer { view: self, reader: &reader, shares, folds };
+        let cells = Draft::complete(drafts, &types, (rows, columns), band_rows, |band, bands| {
+            let rows = &self.rows[band * band_rows..rows.min((band + 1) * band_rows)];
+            match is_sparse {
+                true => writer.write_occupied(rows, bands),
+                false => writer.write_tiles(rows, tile_rows, bands),
+            }
+        })?;
         Ok((self.with_categories(cells)?, claim))
+    }
+
+    /// A measure's call and the type that it folds to, if nothing more is done to its values.
+    fn fold_of(&self, measure: &Measure) -> Option<(usize, &DataType)> {
+        let is_plain = measure.fill.is_none() && self.pivot.plan().normalize.is_none();
+        let call = measure.expr.as_column().filter(|_| is_plain)?;
+        Some((call, self.pivot.program.aggregates.kernels[call].folded_type()?))
     }
 
     fn claim(&self, types: &[DataType]) -> Result<Claim> {
         let (rows, columns) = (self.rows.len(), self.columns.spots.len());
         let bits = |data_type: &DataType| match data_type {
-            DataType::Boolean => 4,
+            DataType::Boolean => 10,
             _ => 1 + 8 * data_type.primitive_width().unwrap_or(4),
         };
         let shards = &self.pivot.store.shards;
@@ -86,69 +93,63 @@ impl View<'_> {
         let purpose = || format!("a result of {rows} rows and {} columns", columns * types.len());
         self.pivot.store.budget.claim(bytes.try_into().unwrap_or(usize::MAX), purpose)
     }
+}
 
-    /// Each measure's values in `cells`, which are those of `rows`, column by column.
-    fn tiles(
-        &self,
-        reader: &Reader,
-        shares: &[Option<Shares>],
-        rows: &[RowRef],
-        cells: Vec<CellRef>,
-    ) -> Result<Vec<ArrayRef>> {
-        let mut cells = Cells::new(cells);
-        let tile = |(measure, shares): (&Measure, &Option<Shares>)| {
-            let mut values = reader.evaluate(&measure.expr, &mut cells)?;
-            if let Some(shares) = shares {
-                let places = (0..).flat_map(|column| (0..rows.len()).map(move |row| (row, column)));
-                values = shares.divide(&values, reader, rows, places)?;
-            }
-            measure.fill.as_ref().map_or(Ok(values.clone()), |fill| {
-                fill_nulls(values, fill, &self.pivot.store.budget)
-            })
-        };
-        self.pivot.plan().measures.iter().zip(shares).map(tile).collect()
+/// Writes bands of the result. Its lists have an entry for each measure.
+struct Writer<'a> {
+    view: &'a View<'a>,
+    reader: &'a Reader<'a>,
+    shares: Vec<Option<Shares<'a>>>,
+    folds: Vec<Option<(usize, &'a DataType)>>,
+}
+
+impl Writer<'_> {
+    /// A measure's values in `cells`, which are those of `rows`, column by column.
+    fn tile(&self, at: usize, rows: &[RowRef], cells: &mut Cells) -> Result<ArrayRef> {
+        let (pivot, reader) = (self.view.pivot, self.reader);
+        let measure = &pivot.plan().measures[at];
+        let mut values = reader.evaluate(&measure.expr, cells)?;
+        if let Some(shares) = &self.shares[at] {
+            let places = (0..).flat_map(|column| (0..rows.len()).map(move |row| (row, column)));
+            values = shares.divide(&values, reader, rows, places)?;
+        }
+        match &measure.fill {
+            Some(fill) => fill_nulls(values, fill, &pivot.store.budget),
+            None => Ok(values),
+        }
     }
 
-    /// Writes one task's rows, a tile at a time.
-    fn write_tiles(
-        &self,
-        reader: &Reader,
-        shares: &[Option<Shares>],
-        rows: &[RowRef],
-        tile_rows: usize,
-        bands: &mut [Band],
-    ) -> Result<()> {
-        for (rows, start) in
-            rows.chunks(PREFETCH_TILES * tile_rows).zip((0..).step_by(PREFETCH_TILES * tile_rows))
-        {
-            reader.prefetch(rows);
-            for (rows, start) in rows.chunks(tile_rows).zip((start..).step_by(tile_rows)) {
+    /// Writes a tile at a time.
+    fn write_tiles(&self, rows: &[RowRef], tile_rows: usize, bands: &mut [Band]) -> Result<()> {
+        let columns = &self.view.columns;
+        let ahead = (PREFETCH_CELLS / columns.spots.len()).max(1).next_multiple_of(tile_rows);
+        for rows in rows.chunks(ahead) {
+            self.reader.prefetch(rows);
+            for rows in rows.chunks(tile_rows) {
                 interrupt::check()?;
-                let tiles = self.tiles(reader, shares, rows, reader.locate(rows, &self.columns))?;
-                for (band, tile) in bands.iter_mut().zip(tiles) {
-                    band.write(tile, start, rows.len(), &self.pivot.store.budget)?;
+                let mut cells = Cells::new(self.reader.locate(rows, columns));
+                for (at, band) in bands.iter_mut().enumerate() {
+                    if let Some((call, _)) = self.folds[at] {
+                        self.reader
+                            .finish_into(call, &cells.refs, &mut |finished| band.push(finished))?;
+                    } else {
+                        let tile = self.tile(at, rows, &mut cells)?;
+                        band.write(tile, rows.len(), &self.view.pivot.store.budget)?;
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// Writes one task's rows where few cells are occupied: all as empty, and then just those.
-    fn write_occupied(
-        &self,
-        reader: &Reader,
-        shares: &[Option<Shares>],
-        rows: &[RowRef],
-        bands: &mut [Band],
-    ) -> Result<()> {
-        let (cells, places) = reader.occupied(rows, &self.columns);
-        let tiles = self.tiles(
-            reader,
-            shares,
-            rows,
-            [CellRef::default()].into_iter().chain(cells).collect(),
-        )?;
-        bands.iter_mut().zip(tiles).for_each(|(band, tile)| band.scatter(&tile, &places));
+    /// Where few cells are occupied: writes all as empty, and then just those.
+    fn write_occupied(&self, rows: &[RowRef], bands: &mut [Band]) -> Result<()> {
+        let (mut cells, places) = self.reader.occupied(rows, &self.view.columns);
+        cells.insert(0, CellRef::default());
+        let mut cells = Cells::new(cells);
+        for (at, band) in bands.iter_mut().enumerate() {
+            band.scatter(&self.tile(at, rows, &mut cells)?, &places);
+        }
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::program::Program;
 use super::schedule::{IN_PLACE, pays};
 use super::shard::{Part, Shard};
 use crate::aggregate::Fault;
-use crate::keys::KeyTable;
+use crate::keys::{KeyTable, first_positions};
 use crate::limits::Budget;
 use crate::{Result, interrupt};
 
@@ -42,19 +42,16 @@ pub fn feed(
             classes.codes(&window.keys(program, program.tested.clone())?, 0..window.rows)?;
         // The merge costs several times as much as a task's usual one.
         if classes.count() > MAX_CLASSES
-            || !pays(shard.keys.count(), 8 * classes.count(), read, rows.len())
+            || !pays(program, shard.keys.count(), 8 * classes.count(), read, rows.len())
         {
             break;
         }
         if classes.count() > known {
             let routed = Morsel::read(program, &window, on)?;
             maps.resize(1 + routed.tests.len(), Vec::new());
-            let mut rows = codes.iter().enumerate();
-            for (row, _) in (known as u32..classes.count() as u32)
-                .filter_map(|new| rows.find(|row| *row.1 == new))
-            {
+            for row in first_positions(&codes, known..classes.count()) {
                 maps.iter_mut()
-                    .zip(routed.slots_of(row))
+                    .zip(routed.slots_of(row as usize))
                     .for_each(|(map, slot)| map.push(slot.unwrap_or(NO_SLOT)));
             }
         }

@@ -1,85 +1,153 @@
 //! Columns of the result that several threads write to, each in its own rows.
 
+use std::mem::MaybeUninit;
+
 use arrow::array::{Array, ArrayRef};
-use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 
-use crate::arrays::{bytes_of, copy_ranges, from_raw, raw_values};
+use crate::aggregate::Finished;
+use crate::arrays::{bytes_of, cast, copy_ranges, from_raw, raw_values};
 use crate::limits::{Budget, Claim};
-use crate::{Result, parallel};
+use crate::{Result, parallel, prefetch};
 
 /// Tiles have a multiple of this many rows, so that they share no word of a validity bitmap.
 pub const WORD: usize = 64;
 
 /// One measure's columns while they are being written.
 pub enum Draft {
-    /// The values and validity of each column.
-    Fixed { width: usize, columns: Vec<(MutableBuffer, Vec<u64>)> },
+    Fixed {
+        data_type: DataType,
+        width: usize,
+        columns: Vec<Column>,
+    },
     /// Tiles are kept, and joined at the end.
     Variable,
 }
 
+/// Values, aligned for any type, and their validity. Zeroing the values would take a third as long
+/// as all the rest, so they are the spare capacity until they are written.
+type Column = (Vec<i128>, Vec<u64>);
+
 /// One task's rows of a [`Draft`].
 pub enum Band<'a> {
-    Fixed { width: usize, columns: Vec<(&'a mut [u8], &'a mut [u64])> },
+    Fixed { width: usize, columns: Vec<Strip<'a>> },
     Variable(Vec<(ArrayRef, Claim)>),
 }
 
-impl Draft {
-    pub fn new(data_type: &DataType, rows: usize, columns: usize) -> Result<Self> {
-        let Some(width) = data_type.primitive_width() else { return Ok(Self::Variable) };
-        let column = |_| {
-            Ok((MutableBuffer::from_len_zeroed(rows * width), vec![u64::MAX; rows.div_ceil(WORD)]))
-        };
-        Ok(Self::Fixed { width, columns: parallel::map(0..columns, rows * columns / 8, column)? })
-    }
+/// The rows of one column that are yet to be written.
+pub struct Strip<'a> {
+    values: &'a mut [MaybeUninit<u8>],
+    validity: &'a mut [u64],
+}
 
-    pub fn bands(&mut self, rows: usize, count: usize) -> Vec<Band<'_>> {
-        let Self::Fixed { width, columns } = self else {
-            return (0..count).map(|_| Band::Variable(Vec::new())).collect();
-        };
-        let mut bands: Vec<_> = (0..count).map(|_| Vec::with_capacity(columns.len())).collect();
-        for (values, validity) in columns {
-            let parts = values.chunks_mut(rows * *width).zip(validity.chunks_mut(rows / WORD));
-            bands.iter_mut().zip(parts).for_each(|(band, part)| band.push(part));
-        }
-        bands.into_iter().map(|columns| Band::Fixed { width: *width, columns }).collect()
-    }
-
-    pub fn finish<'a>(
-        self,
-        data_type: &DataType,
-        tiles: impl Iterator<Item = &'a ArrayRef>,
-        rows: usize,
-        columns: usize,
-    ) -> Result<Vec<ArrayRef>> {
-        if let Self::Fixed { columns: drafts, .. } = self {
-            return parallel::map(drafts, rows * columns / WORD, |(values, validity)| {
-                let nulls =
-                    NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(validity), 0, rows));
-                from_raw(data_type, rows, values.into(), Some(nulls))
-            });
-        }
-        let tiles: Vec<_> = tiles.map(|tile| tile.to_data()).collect();
-        parallel::map(0..columns, rows * columns, |column| {
-            let ranges = tiles
-                .iter()
-                .map(|tile| tile.len() / columns)
-                .map(|rows| column * rows..(column + 1) * rows);
-            copy_ranges(tiles.iter().collect(), ranges.enumerate(), rows)
-        })
+impl<'a> Strip<'a> {
+    /// Moves past `bytes` bytes of values and `rows` rows, which the caller writes.
+    #[inline(always)]
+    fn advance(&mut self, bytes: usize, rows: usize) -> (&'a mut [MaybeUninit<u8>], &'a mut [u64]) {
+        let values = self.values.split_off_mut(..bytes);
+        values.zip(self.validity.split_off_mut(..rows.div_ceil(WORD))).expect("a band has its rows")
     }
 }
 
+impl Draft {
+    pub fn new(data_type: &DataType, rows: usize, columns: usize) -> Self {
+        let Some(width) = data_type.primitive_width() else { return Self::Variable };
+        let words = (rows * width).div_ceil(size_of::<i128>());
+        let column = |_| (Vec::with_capacity(words), vec![u64::MAX; rows.div_ceil(WORD)]);
+        Self::Fixed {
+            data_type: data_type.clone(),
+            width,
+            columns: (0..columns).map(column).collect(),
+        }
+    }
+
+    /// Has `write` fill bands of `band_rows` rows, in parallel, and gives each draft's columns as its
+    /// type in `types`. `write` gets the number of a band, and that band of each draft.
+    pub fn complete(
+        mut drafts: Vec<Self>,
+        types: &[DataType],
+        (rows, columns): (usize, usize),
+        band_rows: usize,
+        write: impl Fn(usize, &mut [Band]) -> Result<()> + Sync,
+    ) -> Result<Vec<Vec<ArrayRef>>> {
+        let mut tasks: Vec<_> = (0..rows.div_ceil(band_rows)).map(|_| Vec::new()).collect();
+        for draft in &mut drafts {
+            let bands = draft.bands(rows, band_rows);
+            tasks.iter_mut().zip(bands).for_each(|(task, band)| task.push(band));
+        }
+        let work = rows * columns * types.len();
+        let tiles = parallel::map(tasks.into_iter().enumerate(), work, |(number, mut bands)| {
+            write(number, &mut bands)?;
+            Ok(bands.into_iter().map(Band::close).collect::<Vec<_>>())
+        })?;
+        let finish = |(at, (draft, to)): (usize, (Self, &DataType))| match draft {
+            Self::Fixed { data_type, width, columns: drafts } => {
+                let work = rows * columns / if data_type == *to { WORD } else { 4 };
+                parallel::map(drafts, work, |(mut values, validity)| {
+                    let words = (rows * width).div_ceil(size_of::<i128>());
+                    // SAFETY: the bands cover these words, and each was closed, which fills it.
+                    unsafe { values.set_len(words) };
+                    let nulls = NullBuffer::new(BooleanBuffer::new(validity.into(), 0, rows));
+                    cast(&from_raw(&data_type, rows, Buffer::from_vec(values), Some(nulls))?, to)
+                })
+            }
+            Self::Variable => join_tiles(tiles.iter().flat_map(|task| &task[at]), rows, columns),
+        };
+        drafts.into_iter().zip(types).enumerate().map(finish).collect()
+    }
+
+    fn bands(&mut self, rows: usize, band_rows: usize) -> Vec<Band<'_>> {
+        let count = rows.div_ceil(band_rows);
+        let Self::Fixed { width, columns, .. } = self else {
+            return (0..count).map(|_| Band::Variable(Vec::new())).collect();
+        };
+        let mut bands: Vec<_> = (0..count).map(|_| Vec::with_capacity(columns.len())).collect();
+        let words = (rows * *width).div_ceil(size_of::<i128>());
+        for (values, validity) in columns {
+            // SAFETY: bytes that may be uninitialised can be seen as any others that may be.
+            let (_, values, _) = unsafe { values.spare_capacity_mut()[..words].align_to_mut() };
+            let parts =
+                values.chunks_mut(band_rows * *width).zip(validity.chunks_mut(band_rows / WORD));
+            for (band, (values, validity)) in bands.iter_mut().zip(parts) {
+                band.push(Strip { values, validity });
+            }
+        }
+        bands.into_iter().map(|columns| Band::Fixed { width: *width, columns }).collect()
+    }
+}
+
+fn join_tiles<'a>(
+    tiles: impl Iterator<Item = &'a (ArrayRef, Claim)>,
+    rows: usize,
+    columns: usize,
+) -> Result<Vec<ArrayRef>> {
+    let tiles: Vec<_> = tiles.map(|tile| tile.0.to_data()).collect();
+    parallel::map(0..columns, rows * columns, |column| {
+        let heights = tiles.iter().map(|tile| tile.len() / columns);
+        let ranges = heights.map(|rows| column * rows..(column + 1) * rows);
+        copy_ranges(tiles.iter().collect(), ranges.enumerate(), rows)
+    })
+}
+
 impl Band<'_> {
-    /// Writes a tile of `rows` rows at row `start`.
-    pub fn write(
-        &mut self,
-        tile: ArrayRef,
-        start: usize,
-        rows: usize,
-        budget: &Budget,
-    ) -> Result<()> {
+    /// Writes the next rows of one column.
+    #[inline(always)]
+    pub fn push(&mut self, Finished { column, rows, values, validity }: Finished) {
+        if let Self::Fixed { columns, .. } = self {
+            let next = columns[column].advance(values.len(), rows.len());
+            next.0.write_copy_of_slice(values);
+            next.1[0] = validity.to_le();
+            // Short writes to many places would each wait for their memory.
+            columns[column..]
+                .iter()
+                .take(2)
+                .for_each(|strip| prefetch::start(strip.values, values.len()));
+        }
+    }
+
+    /// Writes a tile of the next `rows` rows.
+    pub fn write(&mut self, tile: ArrayRef, rows: usize, budget: &Budget) -> Result<()> {
         let (width, columns) = match self {
             Self::Fixed { width, columns } => (*width, columns),
             Self::Variable(tiles) => {
@@ -90,13 +158,14 @@ impl Band<'_> {
             }
         };
         let raw = raw_values(&tile).unwrap_or_default();
-        for (column, (values, validity)) in columns.iter_mut().enumerate() {
-            values[start * width..][..rows * width]
-                .copy_from_slice(&raw[column * rows * width..][..rows * width]);
+        for ((column, strip), ours) in columns.iter_mut().enumerate().zip(raw.chunks(rows * width))
+        {
+            let (values, validity) = strip.advance(ours.len(), rows);
+            values.write_copy_of_slice(ours);
             if let Some(nulls) = tile.nulls() {
                 let words = nulls.buffer().bit_chunks(nulls.offset() + column * rows, rows);
-                let ours = &mut validity[start / WORD..][..rows.div_ceil(WORD)];
-                ours.iter_mut()
+                validity
+                    .iter_mut()
                     .zip(words.iter_padded())
                     .for_each(|(ours, word)| *ours = word.to_le());
             }
@@ -110,13 +179,16 @@ impl Band<'_> {
         let Self::Fixed { width, columns } = self else { return };
         let (raw, width) = (raw_values(values).unwrap_or_default(), *width);
         let (empty, others) = raw.split_at(width);
-        for (column, validity) in columns.iter_mut() {
+        let empties =
+            empty.repeat(columns.first().map_or(0, |strip| strip.values.len().div_ceil(width)));
+        let fill = |Strip { values: cells, validity }| {
             if values.is_null(0) {
                 validity.fill(0);
-            } else if empty.iter().any(|&byte| byte != 0) {
-                column.chunks_exact_mut(width).for_each(|cell| cell.copy_from_slice(empty));
             }
-        }
+            let len = cells.len();
+            (cells.write_copy_of_slice(&empties[..len]), validity)
+        };
+        let mut columns: Vec<_> = columns.drain(..).map(fill).collect();
         for ((&(row, column), value), at) in places.iter().zip(others.chunks_exact(width)).zip(1..)
         {
             let ((column, validity), row) = (&mut columns[column as usize], row as usize);
@@ -126,7 +198,14 @@ impl Band<'_> {
         }
     }
 
-    pub fn into_tiles(self) -> Vec<(ArrayRef, Claim)> {
-        if let Self::Variable(tiles) = self { tiles } else { Vec::new() }
+    /// Zeroes what is left, which is padding, and gives the tiles that it kept.
+    fn close(self) -> Vec<(ArrayRef, Claim)> {
+        match self {
+            Self::Fixed { columns, .. } => {
+                columns.into_iter().for_each(|strip| strip.values.fill(MaybeUninit::new(0)));
+                Vec::new()
+            }
+            Self::Variable(tiles) => tiles,
+        }
     }
 }

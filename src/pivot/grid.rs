@@ -10,8 +10,9 @@ use crate::limits::{Budget, Claim};
 /// In a map of slots: a slot that goes nowhere.
 pub const NO_SLOT: u32 = u32::MAX;
 
-/// A grid stays dense with up to this many cells for each occupied one.
+/// A grid stays dense with up to this many cells for each occupied one, or twice as many small ones.
 const MAX_EMPTINESS: usize = 8;
+const SMALL_STATE: usize = 12;
 const ALWAYS_DENSE: usize = 1 << 12;
 /// The most cells that are worth loading into cache as a whole.
 pub const PREFETCHED_CELLS: usize = 1 << 17;
@@ -85,6 +86,7 @@ impl Grid {
         let suits = |occupied: usize, emptiness| {
             addressable && size <= ALWAYS_DENSE + emptiness * (occupied + incoming)
         };
+        let most = MAX_EMPTINESS << u32::from(self.states.aggregates().width() <= SMALL_STATE);
         match &mut self.layout {
             Layout::Sparse { pairs, .. } if suits(pairs.count(), 2) => {
                 self.make_dense(rows, slots)?
@@ -92,7 +94,7 @@ impl Grid {
             Layout::Sparse { by_row, .. } => *by_row = OnceLock::new(),
             // Counting only when the size has doubled keeps it cheap.
             Layout::Dense { .. }
-                if suits(0, MAX_EMPTINESS) || (addressable && size <= 2 * self.counted_at) =>
+                if suits(0, most) || (addressable && size <= 2 * self.counted_at) =>
             {
                 self.grow_dense(rows, slots)?;
             }
@@ -102,7 +104,7 @@ impl Grid {
                     (0..self.cells() as u32).filter(|&cell| self.states.is_occupied(cell));
                 let occupied: Vec<u32> = occupied.collect();
                 self.counted_at = size;
-                if suits(occupied.len(), MAX_EMPTINESS) {
+                if suits(occupied.len(), most) {
                     self.grow_dense(rows, slots)?
                 } else {
                     self.make_sparse(&occupied)
@@ -201,6 +203,11 @@ impl Grid {
                     .for_each(|&cell| each(pairs.get(cell as usize).1, cell));
             }
         }
+    }
+
+    /// The row and slot of each cell of a sparse grid, all of which are occupied.
+    pub fn sparse_places(&self) -> Option<impl Iterator<Item = (u32, u32)>> {
+        if let Layout::Sparse { pairs, .. } = &self.layout { Some(pairs.iter()) } else { None }
     }
 
     /// Merges each of `theirs`, rows of `source`, into the row of `ours` beside it.

@@ -1,6 +1,5 @@
 //! Some thousands of rows, ready to feed cells: their index keys, their slots and their values.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt32Array, UInt64Array};
@@ -10,7 +9,6 @@ use super::input::Window;
 use super::program::{ListedSlots, Operand, Program};
 use crate::aggregate::{Arguments, Shape};
 use crate::arrays::{bytes_of, roomy};
-use crate::expr::Bound;
 use crate::keys::{KeyTable, take_plain};
 use crate::spec::{Listing, Unlisted};
 use crate::{Error, Result, label};
@@ -168,9 +166,7 @@ fn arguments(program: &Program, operands: &[ArrayRef]) -> Vec<Arguments> {
 
 fn unlisted(program: &Program, window: &Window, row: usize) -> Result<Error> {
     let listing = program.listing().into_iter().flat_map(|listing| &listing.predicates);
-    let tested: BTreeSet<_> = listing.flat_map(Bound::columns).collect();
-    let tested =
-        tested.into_iter().map(|at| Bound::column(at, program.plan.input.fields()[at].clone()));
+    let tested = program.plan.columns_read(listing);
     let mut values = Vec::new();
     for column in program.plan.on.iter().cloned().chain(tested) {
         let value = format!(

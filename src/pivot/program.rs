@@ -3,7 +3,7 @@
 //! A *slot* is a column of the grid of cells. Discovered keys take slots in first-seen order. A
 //! listing has its keys, then its predicates, then `other`, then a slot for all the rows that count.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -229,10 +229,7 @@ fn share_sums(plan: &Plan, calls: &[Call], kernels: &mut [Kernel]) {
 /// class: states must merge in any order, and float keys would make one of the two zeros.
 fn tested_columns(plan: &Plan) -> Vec<Bound> {
     let Columns::Listed(listing) = &plan.columns else { return Vec::new() };
-    let read: BTreeSet<_> =
-        plan.on.iter().chain(&listing.predicates).flat_map(Bound::columns).collect();
-    let columns: Vec<_> =
-        read.into_iter().map(|at| Bound::column(at, plan.input.fields()[at].clone())).collect();
+    let columns = plan.columns_read(plan.on.iter().chain(&listing.predicates));
     let is_exact = |data_type: &DataType| !data_type.is_floating() && !data_type.is_nested();
     let applies = listing.predicates.len() > 1
         && listing.unlisted != Unlisted::Drop

@@ -9,7 +9,7 @@ use super::Pivot;
 use super::grid::NO_SLOT;
 use super::order::RowRef;
 use super::shard::Shard;
-use crate::aggregate::{CellRef, Fault, States};
+use crate::aggregate::{CellBlock, CellRef, Fault, Sink, States};
 use crate::arrays::{cast, roomy};
 use crate::expr::Bound;
 use crate::keys::Groups;
@@ -41,13 +41,13 @@ pub struct Reader<'a> {
 
 /// Some cells, with the calls that were finished for them so far.
 pub struct Cells {
-    pub refs: Vec<CellRef>,
+    pub refs: CellBlock,
     finished: Vec<Option<ArrayRef>>,
 }
 
 impl Cells {
-    pub fn new(refs: Vec<CellRef>) -> Self {
-        Self { refs, finished: Vec::new() }
+    pub fn new(refs: impl Into<CellBlock>) -> Self {
+        Self { refs: refs.into(), finished: Vec::new() }
     }
 }
 
@@ -61,13 +61,24 @@ impl Reader<'_> {
     }
 
     /// The cells of `rows`, column by column.
-    pub fn locate(&self, rows: &[RowRef], columns: &Spots) -> Vec<CellRef> {
+    pub fn locate(&self, rows: &[RowRef], columns: &Spots) -> CellBlock {
         // Each row's first cell, and a mask that keeps the rows of sparse grids on the empty cell.
         let first_cell = |&(shard, row): &RowRef| match self.shards[shard as usize].grid.stride() {
             Some(stride) => (CellRef { source: shard + 1, cell: row * stride as u32 }, u32::MAX),
             None => (CellRef::default(), 0),
         };
         let firsts: Vec<_> = rows.iter().map(first_cell).collect();
+        let height = rows.len().max(1);
+        let slot = |spot: &Spot| if let Spot::Slot(slot) = spot { Some(*slot) } else { None };
+        if firsts.iter().all(|first| first.1 != 0)
+            && let Some(offsets) = columns.spots.iter().map(slot).collect()
+        {
+            return CellBlock {
+                rows: firsts.iter().map(|first| first.0).collect(),
+                offsets,
+                height,
+            };
+        }
         let mut cells = Vec::with_capacity(rows.len() * columns.spots.len());
         for spot in &columns.spots {
             match *spot {
@@ -88,16 +99,31 @@ impl Reader<'_> {
                 cells[position as usize * rows.len() + at] = cell
             });
         }
-        cells
+        CellBlock { height, ..cells.into() }
     }
 
-    /// The occupied cells of `rows`, row by row, with the position of each one's row and column.
+    /// The occupied cells of `rows`, with the position of each one's row and column.
     pub fn occupied(&self, rows: &[RowRef], columns: &Spots) -> (Vec<CellRef>, Vec<(u32, u32)>) {
         let rolled = |(spot, position): (&Spot, u32)| {
             if let Spot::Rolled(column) = spot { Some((*column, position)) } else { None }
         };
         let rolled: Vec<_> = columns.spots.iter().zip(0..).filter_map(rolled).collect();
         let (mut cells, mut places) = (Vec::new(), Vec::new());
+        // A whole shard's cells can be taken as they lie.
+        if let Some(&(shard, _)) = rows.first()
+            && let grid = &self.shards[shard as usize].grid
+            && rolled.is_empty()
+            && rows.iter().copied().eq((0..grid.rows() as u32).map(|row| (shard, row)))
+            && let Some(all) = grid.sparse_places()
+        {
+            places.extend(all.map(|(row, slot)| (row, columns.positions[slot as usize])));
+            cells.extend((0..places.len() as u32).map(|cell| CellRef { source: shard + 1, cell }));
+            if places.iter().all(|place| place.1 != NO_SLOT) {
+                return (cells, places);
+            }
+            cells.clear();
+            places.clear();
+        }
         for (&row, at) in rows.iter().zip(0..) {
             let is_sparse = self.shards[row.0 as usize].grid.stride().is_none();
             let mut add = |position, cell: CellRef, is_known: bool| {
@@ -144,7 +170,7 @@ impl Reader<'_> {
             return self.finish(call, cells);
         }
         let kernels = &self.pivot.program.aggregates.kernels;
-        let unused: ArrayRef = Arc::new(NullArray::new(cells.refs.len()));
+        let unused: ArrayRef = Arc::new(NullArray::new(cells.refs.count()));
         let mut calls = vec![unused; kernels.len()];
         for call in expr.columns() {
             calls[call] = cast(&self.finish(call, cells)?, kernels[call].result.data_type())?;
@@ -154,7 +180,7 @@ impl Reader<'_> {
         roomy(&expr.evaluate(&table::batch(
             Arc::new(Schema::new(fields)),
             calls,
-            cells.refs.len(),
+            cells.refs.count(),
         )?)?)
     }
 
@@ -163,16 +189,21 @@ impl Reader<'_> {
         if let Some(array) = &cells.finished[call] {
             return Ok(array.clone());
         }
-        match self.pivot.program.aggregates.finish(call, &self.states, &cells.refs) {
-            Ok(array) => Ok(cells.finished[call]
-                .insert(self.pivot.archives.recall(call, array, &self.pivot.store.budget)?)
-                .clone()),
-            Err(Fault::Overflow(at)) => Err(self.overflow(call, cells.refs[at])?),
-            Err(fault) => Err(fault.into_error()),
-        }
+        let Pivot { program, archives, store, .. } = self.pivot;
+        let finished = program.aggregates.finish(call, &self.states, &cells.refs);
+        let array = finished.or_else(|fault| Err(self.explain(fault, call, &cells.refs)?))?;
+        Ok(cells.finished[call].insert(archives.recall(call, array, &store.budget)?).clone())
     }
 
-    fn overflow(&self, call: usize, CellRef { source, cell }: CellRef) -> Result<Error> {
+    /// Gives `sink` the results of a call that folds to them.
+    pub fn finish_into(&self, call: usize, cells: &CellBlock, sink: Sink) -> Result<()> {
+        let finished = self.pivot.program.aggregates.finish_into(call, &self.states, cells, sink);
+        finished.or_else(|fault| Err(self.explain(fault, call, cells)?))
+    }
+
+    fn explain(&self, fault: Fault, call: usize, cells: &CellBlock) -> Result<Error> {
+        let Fault::Overflow(at) = fault else { return Ok(fault.into_error()) };
+        let CellRef { source, cell } = cells.get(at);
         let Pivot { program, on, .. } = self.pivot;
         let (source, shards) = (source as usize - 1, self.shards.len());
         let shard = self.shards[source % shards];

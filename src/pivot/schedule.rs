@@ -13,46 +13,78 @@ use crate::{Result, parallel};
 pub const IN_PLACE: Range<usize> = 1 << 10..1 << 14;
 pub const SCATTERED: Range<usize> = MAX_ROWS / 2..MAX_ROWS;
 
-pub const MIN_TASK_ROWS: usize = 1 << 15;
+const MIN_TASK_ROWS: usize = 1 << 15;
 const MAX_TASKS: usize = 32;
 const MIN_TASKS: usize = 4;
+/// Merging a key costs as much as merging so many cells.
+const KEY_CELLS: usize = 6;
 /// The most rows in a round, and in one whose rows are expected to be copied.
 const ROUND_ROWS: usize = 1 << 26;
 const SCATTERED_ROUND_ROWS: usize = 1 << 24;
 /// The most cells that a task can update at random without waiting for memory.
 const CACHED_CELLS: usize = 1 << 19;
-/// Below this many rows, looking ahead costs more than it saves.
-const SAMPLED_ROWS: usize = 1 << 19;
+/// The most cells among which a task's kept values are still cut into long segments.
+const KEPT_CELLS: usize = 1 << 14;
+/// Below this many rows, one look at the first few is all that pays.
+const SAMPLED_ROWS: usize = 1 << 18;
+const GLANCE_ROWS: usize = 1 << 11;
 
 /// Tasks that run side by side, and whose results are held at once.
 pub struct Round {
     pub tasks: Vec<Range<usize>>,
-    /// Whether each index key's rows seem to be together, and tasks end between keys.
-    pub is_clustered: bool,
+    pub route: Route,
+}
+
+#[derive(Clone)]
+pub enum Route {
+    /// Each task aggregates for as long as that pays.
+    Adaptive,
+    /// The keys are too many for that.
+    Scattered,
+    /// Each index key's rows seem to be together, and tasks end between keys. They start with these
+    /// pivot keys, the input's first, so that their slots are likely to agree.
+    Clustered(KeyTable),
+}
+
+/// Whether one thread reads the input sooner than tasks do, whose shards have to be merged.
+pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
+    if !(MIN_TASK_ROWS + 1..SAMPLED_ROWS).contains(&input.rows) {
+        return Ok(input.rows <= MIN_TASK_ROWS);
+    }
+    let (index, codes) = sample(program, input, program.index(), 0..GLANCE_ROWS)?;
+    let slots = slots(program, input, 0..GLANCE_ROWS)?;
+    let keys = match codes.is_sorted() {
+        true => index.count() * input.rows / GLANCE_ROWS,
+        false => expected_keys(index.count(), GLANCE_ROWS),
+    };
+    Ok(5 * keys.saturating_mul(expected_keys(slots, GLANCE_ROWS) + KEY_CELLS) > input.rows)
 }
 
 pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Vec<Round>> {
-    let (mut tasks, mut round_rows, mut is_clustered) = (MAX_TASKS, ROUND_ROWS, false);
+    let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
     if input.rows >= SAMPLED_ROWS {
         let (index, codes) = sample(program, input, program.index(), 0..input.rows)?;
-        let slots = match program.listed_slots() {
-            Some(slots) => slots.count as usize,
-            None => sample(program, input, program.on(), 0..input.rows)?.0.count(),
-        };
-        let (keys, rows) = (index.count(), input.rows.min(ROUND_ROWS));
+        let (slots, rows) = (slots(program, input, 0..input.rows)?, input.rows.min(ROUND_ROWS));
+        let pays = |keys, seen| pays(program, keys, slots, seen, rows / MIN_TASKS);
+        let (mut keys, mut seen) = (index.count(), codes.len());
+        let has_runs = keys > 1 && codes.is_sorted();
+        // Sorted blocks start as sorted input does, and only a wider look tells them apart.
+        if has_runs || !pays(keys, seen) {
+            (keys, seen) = survey(program, input, (32 + 8 * keys).min(input.rows >> 14))?;
+        }
         // Keys that are all new say nothing, unless they ascend.
-        let has_runs = 10 * keys <= 9 * codes.len() && codes.is_sorted();
-        if keys > 1 && (has_runs || index.ascending_range().is_some()) {
-            is_clustered = true;
-        } else if !pays(keys, slots, codes.len(), rows / MIN_TASKS) {
-            round_rows = SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(copy_rounds));
+        let has_repeats = 10 * index.count() <= 9 * codes.len();
+        if has_runs && keys == seen && (has_repeats || index.ascending_range().is_some()) {
+            route = Route::Clustered(first_pivot_keys(program, input)?);
+        } else if !pays(keys, seen) {
+            (route, round_rows) =
+                (Route::Scattered, SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(copy_rounds)));
             // Each task numbers the pivot keys anew.
             tasks =
                 (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
         } else {
             // Each task's shard has to be merged, so large shards call for few tasks.
-            tasks =
-                (rows / (16 * merge_cost(keys, slots, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
+            tasks = (rows / (16 * merge_cost(keys, slots, seen))).clamp(MIN_TASKS, MAX_TASKS);
         }
     }
     let round = |rows: Range<usize>| {
@@ -60,14 +92,17 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         let mut cuts: Vec<_> =
             rows.clone().step_by(rows.len().div_ceil(count)).chain([rows.end]).collect();
         let inner = cuts.len() - 1;
-        if is_clustered {
+        if let Route::Clustered(_) = route {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
                 let (_, codes) = sample(program, input, program.index(), cut..rows.end)?;
                 Ok(cut + codes.iter().position(|&code| code > 0).unwrap_or(0))
             })?;
             cuts[1..inner].copy_from_slice(&moved);
         }
-        Ok(Round { tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(), is_clustered })
+        Ok(Round {
+            tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(),
+            route: route.clone(),
+        })
     };
     let rounds = input.rows.div_ceil(round_rows).max(1);
     parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)).map(round).collect()
@@ -80,23 +115,90 @@ fn sample(
     keys: Range<usize>,
     rows: Range<usize>,
 ) -> Result<(KeyTable, Vec<u32>)> {
-    let window = input.window(rows, IN_PLACE.end..IN_PLACE.end);
     let mut table = program.key_table(keys.clone());
-    let codes = table.codes(&window.keys(program, keys)?, 0..window.rows)?;
+    let codes = encode(&mut table, program, input, keys, rows)?;
     Ok((table, codes))
 }
 
-/// Whether a task should go on aggregating, although its shard has to be merged afterwards.
-pub fn pays(keys: usize, slots: usize, rows_read: usize, task_rows: usize) -> bool {
-    // Sorting a row by bucket costs about as much as merging three cells that are in cache.
-    let in_cache = (3 * task_rows).min(CACHED_CELLS);
-    merge_cost(keys, slots, rows_read) <= in_cache.max(task_rows / 2).max(5 * rows_read / 2)
+fn encode(
+    table: &mut KeyTable,
+    program: &Program,
+    input: &Input,
+    keys: Range<usize>,
+    rows: Range<usize>,
+) -> Result<Vec<u32>> {
+    let window = input.window(rows, IN_PLACE.end..IN_PLACE.end);
+    table.codes(&window.keys(program, keys)?, 0..window.rows)
 }
 
-/// In cells, of which a key is worth about six.
+/// How many slots the first morsel of `rows` has.
+fn slots(program: &Program, input: &Input, rows: Range<usize>) -> Result<usize> {
+    Ok(match program.listed_slots() {
+        Some(slots) => slots.count as usize,
+        None => sample(program, input, program.on(), rows)?.0.count(),
+    })
+}
+
+/// How many index keys, and how many runs of one key, there are in short stretches all over the input.
+fn survey(program: &Program, input: &Input, stretches: usize) -> Result<(usize, usize)> {
+    const STRETCH_ROWS: usize = 64;
+    let (mut table, mut codes) = (program.key_table(program.index()), Vec::new());
+    let step = input.rows / stretches.min(1024);
+    for number in 0..input.rows / step {
+        // Uneven steps cannot keep time with a pattern in the input.
+        let start = number * step + number.wrapping_mul(0x9e37_79b9) % (step - STRETCH_ROWS);
+        codes.extend(encode(
+            &mut table,
+            program,
+            input,
+            program.index(),
+            start..start + STRETCH_ROWS,
+        )?);
+    }
+    codes.dedup();
+    Ok((table.count(), codes.len()))
+}
+
+/// The pivot keys of the first morsels, up to one that brings no new ones. Listed keys have their
+/// slots already.
+fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
+    let mut on = program.key_table(program.on());
+    let rows = if program.listing().is_some() { 0 } else { input.rows / 64 };
+    for rows in parallel::ranges(0..rows, IN_PLACE.end).take(8) {
+        let known = on.count();
+        encode(&mut on, program, input, program.on(), rows)?;
+        if on.count() == known || on.count() < IN_PLACE.end / 16 {
+            break;
+        }
+    }
+    Ok(on)
+}
+
+/// Whether a task should go on aggregating, although its shard has to be merged afterwards.
+pub fn pays(
+    program: &Program,
+    keys: usize,
+    slots: usize,
+    rows_read: usize,
+    task_rows: usize,
+) -> bool {
+    let cost = merge_cost(keys, slots, rows_read);
+    // With fewer keys, too few threads would share the buckets.
+    if program.aggregates.keep() && keys >= 64 {
+        return cost <= KEPT_CELLS;
+    }
+    // Sorting a row by bucket costs about as much as merging three cells that are in cache.
+    let in_cache = (3 * task_rows).min(CACHED_CELLS);
+    cost <= in_cache.max(task_rows / 2).max(5 * rows_read / 2)
+}
+
+/// In cells.
 fn merge_cost(keys: usize, slots: usize, rows_read: usize) -> usize {
-    // Few repeats so far mean many keys to come: among k keys, n rows have about n²/2k repeats.
+    expected_keys(keys, rows_read).saturating_mul(slots + KEY_CELLS)
+}
+
+/// Few repeats so far mean many keys to come: among k keys, n rows have about n²/2k repeats.
+fn expected_keys(keys: usize, rows_read: usize) -> usize {
     let repeats = rows_read.saturating_sub(keys).max(1);
-    let expected = if keys > repeats { rows_read * rows_read / (2 * repeats) } else { keys };
-    expected.max(1).saturating_mul(slots + 6)
+    if keys > repeats { (rows_read * rows_read / (2 * repeats)).max(keys) } else { keys.max(1) }
 }

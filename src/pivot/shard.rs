@@ -9,7 +9,7 @@ use super::grid::{Grid, PREFETCHED_CELLS};
 use super::morsel::Morsel;
 use super::program::{Program, duplicate_cell};
 use crate::aggregate::Fault;
-use crate::keys::{Groups, KeyTable, sort_by_bucket, take_plain};
+use crate::keys::{Groups, KeyTable, first_positions, sort_by_bucket, take_plain};
 use crate::limits::{Budget, Claim};
 use crate::{Error, Result, interrupt};
 
@@ -127,12 +127,8 @@ impl Shard {
     }
 
     fn note_first_rows(&mut self, rows: &[u32], number: impl Fn(usize) -> u64) {
-        // Codes are given in first-seen order, so one pass finds every new one.
-        let mut rows = rows.iter().enumerate();
-        let new = self.first_rows.len() as u32..self.keys.count() as u32;
-        self.first_rows.extend(
-            new.filter_map(|new| rows.find(|&(_, &row)| row == new)).map(|(at, _)| number(at)),
-        );
+        let firsts = first_positions(rows, self.first_rows.len()..self.keys.count());
+        self.first_rows.extend(firsts.into_iter().map(|at| number(at as usize)));
     }
 
     /// Feeds `parts` to the `rows` that were found for them, and that the grid has reserved.

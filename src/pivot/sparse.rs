@@ -1,10 +1,12 @@
 //! The occupied cells as a sparse matrix, with no dense grid on the way.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, Int32Array, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::buffer::{Buffer, MutableBuffer};
 use arrow::compute::take;
-use arrow::datatypes::{DataType, Float64Type, Int32Type, Schema};
+use arrow::datatypes::{DataType, Float64Type, Schema};
 
 use super::Pivot;
 use super::choose::Chosen;
@@ -13,10 +15,12 @@ use super::reader::{Cells, Reader};
 use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::CellRef;
-use crate::arrays::{cast, copy_ranges};
+use crate::arrays::{cast, from_raw, raw_values, roomy_type};
 use crate::keys::Groups;
 use crate::spec::Measure;
 use crate::{Error, Result, Table, parallel};
+
+const GATHERED_ROWS: usize = 1 << 14;
 
 /// The cells of one measure that hold a value, as a compressed sparse row matrix.
 pub struct Sparse {
@@ -30,8 +34,8 @@ pub struct Sparse {
 /// The entries of some rows.
 struct Entries {
     starts: Vec<usize>,
-    /// Their columns, and their values.
-    arrays: [ArrayData; 2],
+    columns: Vec<i32>,
+    values: Buffer,
 }
 
 impl Pivot {
@@ -72,23 +76,53 @@ impl Pivot {
                 (first_parts[shard as usize] + row as usize / task_rows, row as usize % task_rows);
             (part, parts[part].starts[row]..parts[part].starts[row + 1])
         };
-        let spans: Vec<_> = view.rows.iter().map(span).collect();
-        let row_starts: Vec<_> = running_totals(spans.iter().map(|span| span.1.len()))
-            .map(|start| start as i64)
-            .collect();
-        let gathered = parallel::map(0..2, cells, |array| {
-            let sources = parts.iter().map(|part| &part.arrays[array]).collect();
-            copy_ranges(sources, spans.iter().cloned(), row_starts[spans.len()] as usize)
+        let spans = parallel::map(view.rows.chunks(GATHERED_ROWS), cells, |rows| {
+            Ok(Vec::from_iter(rows.iter().map(span)))
         })?;
+        let lengths = spans.iter().flatten().map(|span| span.1.len());
+        let row_starts: Vec<_> = running_totals(lengths).map(|start| start as i64).collect();
+        let data_type = roomy_type(plan.cell_field(measure, String::new()).data_type());
+        let (column_indices, values) = gather(&parts, &spans, &data_type)?;
         Ok(Sparse {
             rows: view
                 .to_table(Arc::new(Schema::new(plan.leading_fields())), std::iter::empty())?,
             columns,
             row_starts,
-            column_indices: gathered[0].as_primitive::<Int32Type>().values().to_vec(),
-            values: gathered[1].clone(),
+            column_indices,
+            values,
         })
     }
+}
+
+/// A part, and some of its entries.
+type Span = (usize, Range<usize>);
+
+/// The columns and values of `spans`, a task for each list of them.
+fn gather(
+    parts: &[Entries],
+    spans: &[Vec<Span>],
+    data_type: &DataType,
+) -> Result<(Vec<i32>, ArrayRef)> {
+    let width = data_type.primitive_width().unwrap_or_default();
+    let count = parts.iter().map(|part| part.columns.len()).sum();
+    let (mut columns, mut values) = (vec![0; count], MutableBuffer::from_len_zeroed(count * width));
+    let mut rest = (columns.as_mut_slice(), values.as_slice_mut());
+    let tasks = spans.iter().filter_map(|spans| {
+        let len: usize = spans.iter().map(|span| span.1.len()).sum();
+        Some((spans, rest.0.split_off_mut(..len)?, rest.1.split_off_mut(..len * width)?))
+    });
+    parallel::map(tasks, count, |(spans, columns, values)| {
+        let mut start = 0;
+        for (part, span) in spans {
+            let (part, end) = (&parts[*part], start + span.len());
+            columns[start..end].copy_from_slice(&part.columns[span.clone()]);
+            values[start * width..end * width]
+                .copy_from_slice(&part.values[span.start * width..span.end * width]);
+            start = end;
+        }
+        Ok(())
+    })?;
+    Ok((columns, from_raw(data_type, count, values.into(), None)?))
 }
 
 /// Zero, and then the total up to and with each count.
@@ -127,18 +161,15 @@ impl View<'_> {
         }
         if values.null_count() > 0 || !is_null_if_empty {
             order.retain(|&at| {
-                values.is_valid(at as usize) && reader.is_occupied(cells.refs[at as usize])
+                values.is_valid(at as usize) && reader.is_occupied(cells.refs.rows[at as usize])
             });
         }
         let mut counts = vec![0; rows.len()];
         order.iter().for_each(|&at| counts[places[at as usize].0 as usize] += 1);
-        let columns =
-            Int32Array::from_iter_values(order.iter().map(|&at| places[at as usize].1 as i32));
-        let values = take(&values, &UInt32Array::from(order), None)?;
-        Ok(Entries {
-            starts: running_totals(counts.into_iter()).collect(),
-            arrays: [columns.to_data(), values.to_data()],
-        })
+        let columns = order.iter().map(|&at| places[at as usize].1 as i32).collect();
+        let values =
+            raw_values(&take(&values, &UInt32Array::from(order), None)?).unwrap_or_default();
+        Ok(Entries { starts: running_totals(counts.into_iter()).collect(), columns, values })
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::input::Input;
 use super::morsel::Morsel;
-use super::schedule::{IN_PLACE, SCATTERED, pays};
+use super::schedule::{IN_PLACE, Route, SCATTERED, pays};
 use super::shard::{Donor, Part, Shard};
 use super::store::Piece;
 use super::{Pivot, classes};
@@ -35,31 +35,35 @@ pub struct Task<'a> {
     pub pivot: &'a Pivot,
     pub input: &'a Input,
     pub rows: Range<usize>,
-    pub is_clustered: bool,
+    pub route: &'a Route,
     pub budget: &'a Budget,
 }
 
 impl Task<'_> {
     pub fn run(&self) -> Result<Partial> {
         let Self { pivot: Pivot { program, on, .. }, input, rows, budget, .. } = self;
-        let mut on =
-            if program.listing().is_some() { on.clone() } else { program.key_table(program.on()) };
+        let mut on = match self.route {
+            _ if program.listing().is_some() => on.clone(),
+            Route::Clustered(first) => first.clone(),
+            _ => program.key_table(program.on()),
+        };
         let mut shard = Shard::new(program, program.index().len(), budget);
         let mut read = classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
         let (mut has_cells, mut scattered) = (read > 0, Vec::new());
         while read < rows.len() {
             interrupt::check()?;
-            let size = match (read, scattered.is_empty()) {
+            let may_aggregate = scattered.is_empty() && !matches!(self.route, Route::Scattered);
+            let size = match (read, may_aggregate) {
+                (_, false) => SCATTERED,
                 // The first morsel is large enough to judge the keys by.
                 (0, _) => IN_PLACE.end..IN_PLACE.end,
-                (_, true) => IN_PLACE,
-                (_, false) => SCATTERED,
+                _ => IN_PLACE,
             };
             let window = input.window(rows.start + read..rows.end, size);
             let morsel = Morsel::read(program, &window, &mut on)?;
             self.pivot.check_columns(&on)?;
             read += window.rows;
-            if scattered.is_empty() && self.aggregate(&mut shard, &morsel, &on, read)? {
+            if may_aggregate && self.aggregate(&mut shard, &morsel, &on, read)? {
                 has_cells = true;
             } else {
                 scattered.push(self.scatter(&morsel)?);
@@ -80,8 +84,8 @@ impl Task<'_> {
         let (program, parts, rows) = (&self.pivot.program, [Part::whole(morsel)], self.rows.len());
         let found = shard.find_rows(&parts)?;
         let (keys, slots) = (shard.keys.count(), program.slots(on));
-        let is_clustered = self.is_clustered && found.is_sorted();
-        if !is_clustered && !pays(keys, slots, read, rows) {
+        let is_clustered = matches!(self.route, Route::Clustered(_)) && found.is_sorted();
+        if !is_clustered && !pays(program, keys, slots, read, rows) {
             return Ok(false);
         }
         if is_clustered && shard.grid.rows() == 0 {

@@ -10,7 +10,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
-use super::schedule::{IN_PLACE, MIN_TASK_ROWS, Round, rounds};
+use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, rounds};
 use super::shard::{Donor, Part, Shard};
 use super::store::{Store, same_slots};
 use super::task::{Partial, Task};
@@ -57,7 +57,7 @@ impl Pivot {
         self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;
         self.check_rows(input.rows as u64)?;
-        if input.rows <= MIN_TASK_ROWS && self.store.shards.len() == 1 {
+        if self.store.shards.len() == 1 && is_for_one_thread(&self.program, &input)? {
             self.read_directly(&input)?;
         } else {
             for round in rounds(&self.program, &input, copy_rounds)? {
@@ -86,17 +86,17 @@ impl Pivot {
         self.store.shards[0].take_in(&parts, &self.program, &self.on)
     }
 
-    fn read_round(&mut self, input: &Input, Round { tasks, is_clustered }: Round) -> Result<()> {
+    fn read_round(&mut self, input: &Input, Round { tasks, route }: Round) -> Result<()> {
         // What tasks hold is brief and bounded, so it answers to the machine, not to the limit.
         let budget = &Budget::new(None);
         let rows = tasks.iter().map(Range::len).sum();
-        let task = |rows| Task { pivot: self, input, rows, is_clustered, budget }.run();
+        let task = |rows| Task { pivot: self, input, rows, route: &route, budget }.run();
         let partials = parallel::map(tasks, rows, task)?;
         let slots = (partials.iter())
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        let may_stand = is_clustered
+        let may_stand = matches!(route, Route::Clustered(_))
             && self.store.rows() == 0
             && partials
                 .iter()

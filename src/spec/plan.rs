@@ -1,5 +1,7 @@
 //! A pivot that is bound to a schema and known to be valid: all that the engine needs.
 
+use std::collections::BTreeSet;
+
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 
@@ -71,6 +73,12 @@ pub struct Measure {
 impl Plan {
     pub fn has_total_rows(&self) -> bool {
         self.totals.rows || (self.subtotals && self.index.len() > 1)
+    }
+
+    /// The input's columns that some expressions read, each once and in order.
+    pub fn columns_read<'a>(&self, exprs: impl Iterator<Item = &'a Bound>) -> Vec<Bound> {
+        let read: BTreeSet<_> = exprs.flat_map(Bound::columns).collect();
+        read.into_iter().map(|at| Bound::column(at, self.input.fields()[at].clone())).collect()
     }
 
     /// The result's headings, given those of its own keys and predicates.

@@ -10,7 +10,6 @@ mod grid;
 mod lines;
 pub(crate) mod select;
 mod spec;
-mod strings;
 
 use std::sync::Arc;
 

@@ -25,19 +25,19 @@ def ticking(handler):
     """Calls `handler` whenever Python would answer Ctrl-C, about 20 times a second at most."""
     # Python drops an exception that is raised in a collector's callback, and Dask installs one.
     gc.disable()
-    before = signal.signal(signal.SIGVTALRM, lambda *_: handler())
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05, 0.05)
+    before = signal.signal(signal.SIGPROF, lambda *_: handler())
+    signal.setitimer(signal.ITIMER_PROF, 0.05, 0.05)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
         gc.enable()
 
 
 def assert_stops(call):
     def press():
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.raise_signal(signal.SIGINT)
 
     start = time.thread_time()
@@ -109,18 +109,25 @@ def test_an_interrupted_accumulator_never_answers_from_half_an_update():
 # Calls that spend long after they have read their input.
 LATE_WORK = {
     "one median": lambda t: total(
-        pa.concat_tables([t] * 8), on_columns=[9], unlisted="other", index=[], agg="median"
+        pa.concat_tables([t] * 24), on_columns=[9], unlisted="other", index=[], agg="median"
     ),
     "one distinct count": lambda t: total(
         t, index=[], values="s", agg="n_unique", totals="columns"
     ),
     "lists": lambda t: total(t, index=[], values="s", agg="list"),
     "sorted rows": lambda t: total(t, index="s", sort=True),
+    "a large dictionary": lambda t: total(t, index="d"),
+    "a large dictionary of values": lambda t: total(t, index="k", values="d", agg="first"),
+    "top of many keys": lambda t: total(t, on=pv.top("s", 3), index="c"),
+    "totals of many keys": lambda t: total(t, index=["s", "k"], totals=True, subtotals=True),
+    "sparse with many columns": lambda t: total(t, on="s", index="c", output="sparse"),
 }
 
 
 def longest_silence(name):
     table = block(2**24)
+    entries = pa.DictionaryArray.from_arrays(table["k"].chunk(0), table["s"].chunk(0))
+    table = table.append_column("d", entries)
     times = [time.thread_time()]
     with ticking(lambda: times.append(time.thread_time())):
         LATE_WORK[name](table)

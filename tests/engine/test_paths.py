@@ -200,3 +200,12 @@ def digests():
 def test_results_have_the_same_bits_at_every_thread_count():
     one, two, seven = (child.run(digests, PIVOTRY_MAX_THREADS=threads) for threads in "127")
     assert one == two == seven
+
+
+@pytest.mark.parametrize("distinct", [3, 10**9])
+def test_quantiles_of_millions_of_values_in_one_cell_equal_numpys(distinct):
+    values = np.random.default_rng(2).integers(distinct, size=5_000_001)
+    shares = [0, 0.1, 0.5, 0.6667, 1]
+    table = pa.table({"c": np.zeros(len(values), "int8"), "v": values})
+    wide = pv.pivot(table, "c", index=[], agg={f"q{q}": f"quantile_cont(v, {q})" for q in shares})
+    assert list(wide.to_pylist()[0].values()) == pytest.approx(np.quantile(values, shares), 1e-12)

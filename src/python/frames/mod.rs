@@ -9,12 +9,14 @@ mod from_pandas;
 mod gather;
 mod objects;
 mod polars;
+mod to_numpy;
 mod to_pandas;
 
 use pyo3::prelude::*;
 
 pub use call::released;
 pub use data::{Data, PySchema, PySource, PyTable};
+pub use to_numpy::{Memory, to_numpy};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Data>()?;

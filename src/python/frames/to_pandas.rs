@@ -4,16 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, downcast_integer_array, new_empty_array};
-use arrow::buffer::{BooleanBuffer, MutableBuffer, ScalarBuffer};
 use arrow::compute::{cast, concat};
-use arrow::datatypes::{ArrowNativeType, DataType, Field, Schema, TimeUnit};
-use half::f16;
-use numpy::PyArray1;
-use numpy::ndarray::ArrayView1;
+use arrow::datatypes::{ArrowNativeType, DataType, Field, Schema};
 use pyo3::prelude::*;
 
 use super::from_pandas::copy_values;
-use super::gather::{check_memory, fill_nulls, gather, into_columns, values_of};
+use super::gather::{check_memory, gather, into_columns};
+use super::to_numpy::{Memory, mask, numpy_type, to_numpy};
 use super::{Data, dtype, released};
 use crate::{Result, Table, parallel, table, types};
 
@@ -100,80 +97,15 @@ fn convert(table: Table, default_note: &str) -> Result<(Vec<Block>, Rest, usize)
     Ok((blocks, arrow_backed(rest, &lengths)?, rows))
 }
 
-/// NumPy's name for the type, and the bits that stand for null in it.
-fn numpy_type(data_type: &DataType) -> Option<(String, u64)> {
-    let temporal = |kind, unit: &TimeUnit| {
-        let unit = ["s", "ms", "us", "ns"][*unit as usize];
-        (format!("{kind}8[{unit}]"), i64::MIN.cast_unsigned())
-    };
-    let width = data_type.primitive_width().unwrap_or(1);
-    Some(match data_type {
-        DataType::Boolean => ("?".into(), 0),
-        DataType::Float16 => ("f2".into(), f16::NAN.to_bits().into()),
-        DataType::Float32 => ("f4".into(), f32::NAN.to_bits().into()),
-        DataType::Float64 => ("f8".into(), f64::NAN.to_bits()),
-        DataType::Timestamp(unit, _) => temporal('M', unit),
-        DataType::Duration(unit) => temporal('m', unit),
-        _ if data_type.is_signed_integer() => (format!("i{width}"), 0),
-        _ if data_type.is_unsigned_integer() => (format!("u{width}"), 0),
-        _ => return None,
-    })
-}
-
 fn block(layout: Layout<'_>, positions: Vec<usize>, chunks: Vec<ArrayRef>) -> Result<Block> {
     let (data_type, note, masked) = layout;
-    let (name, null) = numpy_type(data_type).unwrap_or_default();
     let detail = match data_type {
         DataType::Timestamp(_, Some(zone)) => Some(Detail::Zone(zone.to_string())),
         _ if masked => Some(Detail::Mask(mask(&chunks)?)),
         _ => None,
     };
-    let values = match data_type.primitive_width() {
-        Some(1) => numbers(chunks, null as u8)?,
-        Some(2) => numbers(chunks, null as u16)?,
-        Some(4) => numbers(chunks, null as u32)?,
-        Some(_) => numbers(chunks, null)?,
-        None => gather(&chunks, None, |_, piece| flags(piece.as_boolean().values()))?.into(),
-    };
-    Ok(Block(positions, note.into(), name, Memory(values), detail))
-}
-
-/// Takes over the buffer of a lone chunk if nothing else holds it, and copies otherwise.
-fn numbers<T: ArrowNativeType>(mut chunks: Vec<ArrayRef>, null: T) -> Result<MutableBuffer> {
-    if let [chunk] = chunks.as_slice() {
-        let (values, nulls) = (values_of::<T>(chunk).into_inner(), chunk.nulls().cloned());
-        // Ours, `chunk`'s, and no other reference: then the buffer is free once `chunk` is dropped.
-        if Arc::strong_count(chunk) == 1 && values.strong_count() == 2 {
-            chunks.clear();
-            let mut owned = values
-                .into_mutable()
-                .unwrap_or_else(|foreign| MutableBuffer::from(foreign.typed_data::<T>().to_vec()));
-            if let Some(nulls) = nulls {
-                fill_nulls(owned.typed_data_mut(), &nulls, null);
-            }
-            return Ok(owned);
-        }
-    }
-    Ok(gather(&chunks, Some(null), |_, piece| values_of(piece))?.into())
-}
-
-fn mask(chunks: &[ArrayRef]) -> Result<Memory> {
-    let read = |_, piece: &dyn Array| match piece.nulls() {
-        Some(nulls) => flags(&!nulls.inner()),
-        None => vec![0; piece.len()].into(),
-    };
-    Ok(Memory(gather(chunks, None, read)?.into()))
-}
-
-/// A byte for each bit.
-fn flags(bits: &BooleanBuffer) -> ScalarBuffer<u8> {
-    // Copies the byte eight times, keeps one bit of each copy, and carries that to the lowest.
-    let spread = |byte: &u8| {
-        let one_bit_each = (u64::from(*byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
-        ((one_bit_each + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
-    };
-    let bytes: Vec<[u8; 8]> = bits.sliced().iter().map(spread).collect();
-    ScalarBuffer::from(bytes.into_flattened()).slice(0, bits.len())
+    let (name, values) = to_numpy(data_type, chunks)?;
+    Ok(Block(positions, note.into(), name, values, detail))
 }
 
 /// The categories are the entries of all chunks' dictionaries, which may repeat or be null.
@@ -241,23 +173,4 @@ fn arrow_backed(
     })?;
     let (positions, notes) = columns.iter().map(|(at, note, ..)| (*at, (*note).into())).unzip();
     Ok((positions, notes, Table { schema, batches }.into()))
-}
-
-#[pyclass(frozen, module = "pivotry._native")]
-struct Owner(#[allow(dead_code)] MutableBuffer);
-
-/// Bytes that become a writable NumPy array, which then owns them.
-struct Memory(MutableBuffer);
-
-impl<'py> IntoPyObject<'py> for Memory {
-    type Target = PyArray1<u8>;
-    type Output = Bound<'py, PyArray1<u8>>;
-    type Error = PyErr;
-
-    fn into_pyobject(mut self, py: Python<'py>) -> PyResult<Self::Output> {
-        let (start, len) = (self.0.as_mut_ptr(), self.0.len());
-        let owner = Bound::new(py, Owner(self.0))?.into_any();
-        // SAFETY: the array keeps `owner`, which never moves, reads or writes its `len` bytes.
-        Ok(unsafe { PyArray1::borrow_from_array(&ArrayView1::from_shape_ptr(len, start), owner) })
-    }
 }

@@ -1,5 +1,7 @@
 //! Reads text and bytes from any layout, and copies them into a roomy array.
 
+mod pick;
+
 use std::sync::Arc;
 
 use arrow::array::{
@@ -10,6 +12,7 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
+pub use self::pick::{pick_texts, repeat_strings};
 use crate::limits::Budget;
 use crate::{Result, prefetch};
 
@@ -46,10 +49,10 @@ impl Texts {
     #[inline(always)]
     pub fn prefetch(&self, row: usize) {
         match self {
-            Self::Small(array) => prefetch::line(array.offsets().inner().inner(), 4 * row),
-            Self::Large(array) => prefetch::line(array.offsets().inner().inner(), 8 * row),
-            Self::Views(array) => prefetch::line(array.views().inner(), 16 * row),
-            Self::Dictionary(indices, _) => prefetch::line(indices.values().inner(), 8 * row),
+            Self::Small(array) => prefetch::line(array.offsets(), row),
+            Self::Large(array) => prefetch::line(array.offsets(), row),
+            Self::Views(array) => prefetch::line(array.views(), row),
+            Self::Dictionary(indices, _) => prefetch::line(indices.values(), row),
         }
     }
 

@@ -1,10 +1,13 @@
-//! Picks and repeats strings that are laid out with offsets.
+//! Picks and repeats text and bytes that are laid out with offsets.
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, UInt32Array};
+use arrow::array::{
+    Array, ArrayRef, GenericByteArray, GenericStringArray, OffsetSizeTrait, UInt32Array,
+};
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::datatypes::{ArrowNativeType, ByteArrayType, GenericStringType};
 use arrow::error::ArrowError;
 
 use crate::Result;
@@ -13,8 +16,9 @@ use crate::Result;
 const NARROW: usize = 16;
 const WIDE: usize = 48;
 
-pub(super) fn pick_strings<O: OffsetSizeTrait>(
-    array: &GenericStringArray<O>,
+/// The values at `rows`, which have no nulls.
+pub fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
+    array: &GenericByteArray<T>,
     rows: &UInt32Array,
 ) -> Result<ArrayRef> {
     let (starts, stops) = (&array.value_offsets()[..array.len()], &array.value_offsets()[1..]);
@@ -27,7 +31,7 @@ pub(super) fn pick_strings<O: OffsetSizeTrait>(
 
     let mut text = Vec::with_capacity(total + WIDE);
     let is_narrow = total <= rows.len() * (NARROW * 3 / 4);
-    let copy = if is_narrow { copy_strings::<O, NARROW> } else { copy_strings::<O, WIDE> };
+    let copy = if is_narrow { copy_texts::<T, NARROW> } else { copy_texts::<T, WIDE> };
     // SAFETY: the rows were in bounds above, and `offsets` are their running lengths, up to `total`.
     // So that many bytes get written.
     unsafe {
@@ -39,17 +43,17 @@ pub(super) fn pick_strings<O: OffsetSizeTrait>(
     };
     let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).map(valid);
     // SAFETY: `text` is whole strings of a valid array, and `offsets` are their running lengths.
-    Ok(unsafe { assemble(offsets, text, nulls) })
+    Ok(unsafe { assemble::<T>(offsets, text, nulls) })
 }
 
 /// # Safety
 ///
 /// `rows` are in bounds, `offsets` are their running lengths from 0, and `text` is `WIDTH` longer
 /// than the last of those.
-unsafe fn copy_strings<O: OffsetSizeTrait, const WIDTH: usize>(
-    array: &GenericStringArray<O>,
+unsafe fn copy_texts<T: ByteArrayType, const WIDTH: usize>(
+    array: &GenericByteArray<T>,
     rows: &[u32],
-    offsets: &[O],
+    offsets: &[T::Offset],
     text: &mut [MaybeUninit<u8>],
 ) {
     let (starts, bytes) = (array.value_offsets(), array.value_data());
@@ -71,7 +75,7 @@ unsafe fn copy_strings<O: OffsetSizeTrait, const WIDTH: usize>(
 }
 
 /// For an array without nulls.
-pub(super) fn repeat_strings<O: OffsetSizeTrait>(
+pub fn repeat_strings<O: OffsetSizeTrait>(
     array: &GenericStringArray<O>,
     counts: &[usize],
 ) -> Result<ArrayRef> {
@@ -91,20 +95,20 @@ pub(super) fn repeat_strings<O: OffsetSizeTrait>(
     }
     offsets.push(O::usize_as(total));
     // SAFETY: `text` is whole strings of a valid array, and `offsets` are their running lengths.
-    Ok(unsafe { assemble(offsets, text, None) })
+    Ok(unsafe { assemble::<GenericStringType<O>>(offsets, text, None) })
 }
 
 /// # Safety
 ///
-/// `offsets` ascend from 0, and cut `text` into valid UTF-8.
-unsafe fn assemble<O: OffsetSizeTrait>(
-    offsets: Vec<O>,
+/// `offsets` ascend from 0, and cut `text` into valid values of the type.
+unsafe fn assemble<T: ByteArrayType>(
+    offsets: Vec<T::Offset>,
     text: Vec<u8>,
     nulls: Option<NullBuffer>,
 ) -> ArrayRef {
     // SAFETY: the caller vouches for both.
     Arc::new(unsafe {
-        GenericStringArray::new_unchecked(
+        GenericByteArray::<T>::new_unchecked(
             OffsetBuffer::new_unchecked(offsets.into()),
             text.into(),
             nulls,
