@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import sys
+import time
+from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster, get_client, wait
 
 import pivotry as pv
 from check import agree, fingerprint
@@ -19,6 +23,14 @@ from measure import best_of
 from workloads import workloads
 
 WORKLOADS = ["report", "many_groups", "string_keys"]
+
+
+def alone(graph: Callable[[], Any], partitions: int) -> tuple[Any, float]:
+    """One call, once the cluster holds only the input. Dask would reuse an earlier call's tasks."""
+    while len(get_client().who_has()) > partitions:
+        gc.collect()
+        time.sleep(0.05)
+    return best_of(1, lambda: graph().compute())
 
 
 def compare(name: str, rows: int, partitions: int, calls: int) -> bool:
@@ -38,7 +50,9 @@ def compare(name: str, rows: int, partitions: int, calls: int) -> bool:
         ours,
         partial(ours, on_columns=frame[job.on].cat.categories.tolist()),
     ]
-    timed = [best_of(calls, lambda graph=graph: graph().compute()) for graph in graphs]
+    timed = [
+        min((alone(graph, partitions) for _ in range(calls)), key=itemgetter(1)) for graph in graphs
+    ]
     theirs, *others = (fingerprint(job.tidy(result), job.keys) for result, _ in timed)
     is_right = all(agree(theirs, other) for other in others)
     peer, *times = (ms for _, ms in timed)

@@ -4,11 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, MutableArrayData, OffsetSizeTrait, make_array,
+    Array, ArrayData, ArrayRef, AsArray, DictionaryArray, MutableArrayData, OffsetSizeTrait,
+    PrimitiveArray, downcast_integer_array, make_array,
 };
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::compute::{CastOptions, cast_with_options, concat};
-use arrow::datatypes::{DataType, Float16Type, Float32Type, Float64Type};
+use arrow::datatypes::{
+    ArrowDictionaryKeyType, ArrowNativeType, DataType, Float16Type, Float32Type, Float64Type,
+};
+use arrow::error::ArrowError;
 use half::f16;
 
 use crate::limits::Budget;
@@ -32,6 +36,27 @@ pub fn from_raw(
 ) -> Result<ArrayRef> {
     let data = ArrayData::builder(data_type.clone()).len(len).add_buffer(values).nulls(nulls);
     Ok(make_array(data.align_buffers(true).build()?))
+}
+
+/// As `DictionaryArray::try_new`, for keys of any type.
+pub fn dictionary(keys: &dyn Array, values: ArrayRef) -> Result<ArrayRef> {
+    fn of<K: ArrowDictionaryKeyType<Native: Ord>>(
+        keys: &PrimitiveArray<K>,
+        values: ArrayRef,
+    ) -> Result<ArrayRef> {
+        // With no early exit this is vectorised, and many times faster than Arrow's own check.
+        let extend = |(least, most): (K::Native, K::Native), &key| (least.min(key), most.max(key));
+        let (least, most) = keys.values().iter().fold(Default::default(), extend);
+        if least.to_usize().is_none() || most.as_usize() >= values.len() {
+            return Ok(Arc::new(DictionaryArray::try_new(keys.clone(), values)?));
+        }
+        // SAFETY: every key is an index of `values`.
+        Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys.clone(), values) }))
+    }
+    downcast_integer_array!(
+        keys => of(keys, values),
+        other => Err(ArrowError::InvalidArgumentError(format!("{other} cannot index a dictionary")).into()),
+    )
 }
 
 /// A cast that fails rather than give a null.

@@ -45,6 +45,11 @@ pub(crate) fn is_echo(error: &Error) -> bool {
     matches!(error, Error::External(error) if error.is::<Stopped>())
 }
 
+/// [`check`], for one in some thousands of a loop's items.
+pub fn check_at(item: usize) -> Result<()> {
+    if (item + 1).is_multiple_of(1 << 12) { check() } else { Ok(()) }
+}
+
 /// Fails if the call should stop. Cheap enough for once in every few thousand rows.
 pub fn check() -> Result<()> {
     if STOP.with_borrow(|stop| stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))) {

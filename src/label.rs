@@ -16,7 +16,9 @@ const SHOWN_CHARACTERS: usize = 80;
 
 /// The label of each value of an array of any type and layout. Null is `null`.
 pub fn labels(array: &dyn Array) -> Result<Vec<String>> {
-    (0..array.len()).map(|row| label(array, row)).collect()
+    (0..array.len())
+        .map(|row| crate::interrupt::check_at(row).and_then(|()| label(array, row)))
+        .collect()
 }
 
 /// The label of the value at `row`.

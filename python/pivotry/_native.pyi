@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -15,7 +15,9 @@ class HasSchema(Protocol):
 
 class Data:
     @staticmethod
-    def from_table(table: object, names: Sequence[str]) -> Data: ...
+    def from_table(
+        table: object, names: Sequence[str], align: Callable[[Any, list[int]], object] | None = None
+    ) -> Data: ...
     @staticmethod
     def from_parts(schema: HasSchema, parts: Iterator[Data]) -> Data: ...
     @property

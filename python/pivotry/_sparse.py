@@ -46,7 +46,11 @@ def build(pivot: Callable[[], SparseParts], deliver: Callable[[Data], Any]) -> S
         raise ImportError('output="sparse" needs SciPy: pip install "pivotry[sparse]"') from error
 
     rows, columns, (dtype, value_bytes), index_bytes, start_bytes = pivot()
-    values, indices, starts = value_bytes.view(dtype), index_bytes.view("i4"), start_bytes.view("i8")
+    values, indices, starts = (
+        value_bytes.view(dtype),
+        index_bytes.view("i4"),
+        start_bytes.view("i8"),
+    )
     if values.dtype == "float16":
         values = values.astype("float32")
     if starts[-1] < 2**31:

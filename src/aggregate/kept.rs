@@ -103,9 +103,7 @@ fn copy_fixed(
 ) -> Result<ArrayRef> {
     let (mut values, mut validity) = (MutableBuffer::new(len * width), NullBufferBuilder::new(len));
     for (number, (run, rows)) in segments.iter().enumerate() {
-        if number % (1 << 10) == 0 || rows.len() > 1 << 14 {
-            interrupt::check()?;
-        }
+        if rows.len() > 1 << 12 { interrupt::check() } else { interrupt::check_at(number) }?;
         let (column, rows) = (&run.columns[at], rows.start as usize..rows.end as usize);
         let start = (column.offset() + rows.start) * width;
         values.extend_from_slice(&column.buffers()[0][start..][..rows.len() * width]);

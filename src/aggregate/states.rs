@@ -149,8 +149,16 @@ impl States {
     }
 
     /// Whether a row has changed this cell. Kept values count once they are [sealed](Self::seal).
+    #[inline]
     pub fn is_occupied(&self, cell: u32) -> bool {
-        self.cell(cell) != self.aggregates.empty
+        // For so few bytes, the call to `memcmp` would be most of the cost.
+        let (state, empty) = (self.cell(cell), self.aggregates.empty.as_slice());
+        match (state.len(), state.first_chunk::<8>(), state.last_chunk::<8>()) {
+            (..=16, Some(first), Some(last)) => {
+                (Some(first) != empty.first_chunk()) | (Some(last) != empty.last_chunk())
+            }
+            _ => state != empty,
+        }
     }
 
     fn cell(&self, cell: u32) -> &[u8] {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
+use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{filter, is_not_null};
 use arrow::datatypes::DataType;
 
 use super::{Codec, KeyTable};
-use crate::Result;
-use crate::arrays::cast;
+use crate::arrays::{cast, dictionary};
+use crate::{Result, interrupt, parallel};
 
 /// The distinct non-null entries of every dictionary so far, in first-seen order.
 #[derive(Clone)]
@@ -79,18 +79,14 @@ impl Categories {
         let DataType::Dictionary(index_type, value_type) = data_type else {
             return Ok(columns.to_vec());
         };
-        let values = cast(&self.values()?, value_type)?.to_data();
+        let values = self.values()?;
+        interrupt::check()?;
+        let values = cast(&values, value_type)?;
         let last: ArrayRef =
             Arc::new(UInt32Array::from(vec![values.len().saturating_sub(1) as u32]));
         let index_type =
             if cast(&last, index_type).is_ok() { index_type.as_ref() } else { &DataType::Int32 };
-        let data_type = DataType::Dictionary(Box::new(index_type.clone()), value_type.clone());
-        let to_dictionary = |categories| {
-            let indices = cast(categories, index_type)?.to_data().into_builder();
-            Ok(make_array(
-                indices.data_type(data_type.clone()).child_data(vec![values.clone()]).build()?,
-            ))
-        };
-        columns.iter().map(to_dictionary).collect()
+        let to_dictionary = |categories| dictionary(&cast(categories, index_type)?, values.clone());
+        parallel::map(columns, columns.iter().map(Array::len).sum(), to_dictionary)
     }
 }

@@ -24,8 +24,14 @@ impl Pairs {
     pub fn expect(&mut self, pairs: usize) {
         self.coder.store.reserve(pairs);
         if self.grid.is_empty() {
-            self.coder.expect(pairs);
+            // Most lookups will be for new pairs, which probe until a vacant slot.
+            self.coder.expect(2 * pairs);
         }
+    }
+
+    /// Lets go of the hash table, which is rebuilt if more pairs come.
+    pub fn shrink(&mut self) {
+        self.coder.forget_slots();
     }
 
     pub fn get(&self, code: usize) -> (u32, u32) {

@@ -2,17 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::Result;
 use crate::aggregate::{Aggregates, Fault, States};
 use crate::keys::{BLOCK, Groups, Pairs};
 use crate::limits::{Budget, Claim};
+use crate::{Result, interrupt};
 
 /// In a map of slots: a slot that goes nowhere.
 pub const NO_SLOT: u32 = u32::MAX;
 
-/// A grid stays dense with up to this many cells for each occupied one, or twice as many small ones.
+/// A grid stays dense with up to this many cells for each occupied one.
 const MAX_EMPTINESS: usize = 8;
-const SMALL_STATE: usize = 12;
 const ALWAYS_DENSE: usize = 1 << 12;
 /// The most cells that are worth loading into cache as a whole.
 pub const PREFETCHED_CELLS: usize = 1 << 17;
@@ -86,7 +85,6 @@ impl Grid {
         let suits = |occupied: usize, emptiness| {
             addressable && size <= ALWAYS_DENSE + emptiness * (occupied + incoming)
         };
-        let most = MAX_EMPTINESS << u32::from(self.states.aggregates().width() <= SMALL_STATE);
         match &mut self.layout {
             Layout::Sparse { pairs, .. } if suits(pairs.count(), 2) => {
                 self.make_dense(rows, slots)?
@@ -94,7 +92,7 @@ impl Grid {
             Layout::Sparse { by_row, .. } => *by_row = OnceLock::new(),
             // Counting only when the size has doubled keeps it cheap.
             Layout::Dense { .. }
-                if suits(0, most) || (addressable && size <= 2 * self.counted_at) =>
+                if suits(0, MAX_EMPTINESS) || (addressable && size <= 2 * self.counted_at) =>
             {
                 self.grow_dense(rows, slots)?;
             }
@@ -104,7 +102,7 @@ impl Grid {
                     (0..self.cells() as u32).filter(|&cell| self.states.is_occupied(cell));
                 let occupied: Vec<u32> = occupied.collect();
                 self.counted_at = size;
-                if suits(occupied.len(), most) {
+                if suits(occupied.len(), MAX_EMPTINESS) {
                     self.grow_dense(rows, slots)?
                 } else {
                     self.make_sparse(&occupied)
@@ -225,6 +223,7 @@ impl Grid {
         let whole_rows = source.stride().filter(|_| takes_empty_cells && !slots.contains(&NO_SLOT));
         let block = (BLOCK * source.rows / source.cells().max(1)).max(1);
         for (theirs, ours) in theirs.chunks(block).zip(ours.chunks(block)) {
+            interrupt::check()?;
             source.prefetch(theirs);
             self.prefetch(ours);
             for (&from_row, &to_row) in theirs.iter().zip(ours) {
@@ -272,6 +271,13 @@ impl Grid {
     pub fn prefetch_all(&self) {
         if self.cells() < PREFETCHED_CELLS {
             self.states.prefetch(0, self.cells());
+        }
+    }
+
+    /// Lets go of what only speeds up feeding.
+    pub fn shrink(&mut self) {
+        if let Layout::Sparse { pairs, .. } = &mut self.layout {
+            pairs.shrink();
         }
     }
 

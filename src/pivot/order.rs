@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, new_null_array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::interleave;
 
 use super::program::Program;
 use super::shard::Shard;
 use crate::arrays::join;
 use crate::keys::{Groups, sorted_order};
-use crate::{Result, parallel};
+use crate::{Result, interrupt, parallel};
 
 /// A shard, and a row of it.
 pub type RowRef = (u32, u32);
@@ -72,17 +73,19 @@ pub fn sorted(program: &Program, shards: &[&Shard], keys: &[Vec<ArrayRef>]) -> R
     for column in program.index() {
         let is_rolled_up = |shard: u32| keys[shard as usize].len() <= column;
         if (0..shards.len() as u32).any(is_rolled_up) {
-            columns.push(Arc::new(
-                rows.iter().map(|row| is_rolled_up(row.0)).collect::<BooleanArray>(),
-            ) as ArrayRef);
+            let flags = BooleanBuffer::collect_bool(rows.len(), |at| is_rolled_up(rows[at].0));
+            columns.push(Arc::new(BooleanArray::from(flags)) as ArrayRef);
         }
+        interrupt::check()?;
         let parts = keys.iter().zip(shards).map(|(theirs, shard)| {
             theirs
                 .get(column)
                 .cloned()
                 .unwrap_or_else(|| new_null_array(keys[0][column].data_type(), shard.keys.count()))
         });
-        columns.extend(program.sortable(column..column + 1, &[join(parts.collect())?])?);
+        let plain = join(parts.collect())?;
+        interrupt::check()?;
+        columns.extend(program.sortable(column..column + 1, &[plain])?);
     }
     Ok(sorted_order(&columns, rows.len())?.into_iter().map(|at| rows[at as usize]).collect())
 }

@@ -11,7 +11,7 @@ use super::view::View;
 use crate::arrays::{cast, copy_ranges, roomy_offsets};
 use crate::keys::Categories;
 use crate::table::batch;
-use crate::{Result, Table, parallel};
+use crate::{Result, Table, interrupt, parallel};
 
 impl View<'_> {
     /// The index, `level` if there are total rows, and `cells`, as a table of `schema`.
@@ -24,6 +24,7 @@ impl View<'_> {
         let mut columns = Vec::with_capacity(schema.fields().len());
         for key in program.index() {
             let plain = index_column(&self.keys, key, &self.rows)?;
+            interrupt::check()?;
             columns.push(match program.categories(key) {
                 Some(categories) => {
                     categories.to_dictionaries(schema.field(key).data_type(), &[plain])?.remove(0)

@@ -13,14 +13,17 @@ use crate::{Result, parallel};
 pub const IN_PLACE: Range<usize> = 1 << 10..1 << 14;
 pub const SCATTERED: Range<usize> = MAX_ROWS / 2..MAX_ROWS;
 
+/// A task has to learn the keys anew, so it has fewer rows only if the tasks would be too few.
+const TASK_ROWS: usize = 1 << 17;
 const MIN_TASK_ROWS: usize = 1 << 15;
 const MAX_TASKS: usize = 32;
 const MIN_TASKS: usize = 4;
 /// Merging a key costs as much as merging so many cells.
 const KEY_CELLS: usize = 6;
-/// The most rows in a round, and in one whose rows are expected to be copied.
+/// The most rows in a round.
 const ROUND_ROWS: usize = 1 << 26;
-const SCATTERED_ROUND_ROWS: usize = 1 << 24;
+/// The bounds of that where its rows are copied. Fewer are not worth the memory that they save.
+const COPIED_ROWS: Range<usize> = 1 << 21..1 << 24;
 /// The most cells that a task can update at random without waiting for memory.
 const CACHED_CELLS: usize = 1 << 19;
 /// The most cells among which a task's kept values are still cut into long segments.
@@ -77,8 +80,11 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         if has_runs && keys == seen && (has_repeats || index.ascending_range().is_some()) {
             route = Route::Clustered(first_pivot_keys(program, input)?);
         } else if !pays(keys, seen) {
-            (route, round_rows) =
-                (Route::Scattered, SCATTERED_ROUND_ROWS.min(input.rows.div_ceil(copy_rounds)));
+            route = Route::Scattered;
+            // Where each row brings a cell of its own, the state outgrows any copy.
+            let is_sparse = merge_cost(keys, slots, seen) > 32 * input.rows;
+            let copy_rounds = if is_sparse { 1 } else { copy_rounds };
+            round_rows = input.rows.div_ceil(copy_rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
             // Each task numbers the pivot keys anew.
             tasks =
                 (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
@@ -88,7 +94,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         }
     }
     let round = |rows: Range<usize>| {
-        let count = 1 << tasks.min(rows.len() / MIN_TASK_ROWS).max(1).ilog2();
+        let most = (rows.len() / MIN_TASK_ROWS).min(MIN_TASKS).max(rows.len() / TASK_ROWS);
+        let count = 1 << tasks.min(most).max(1).ilog2();
         let mut cuts: Vec<_> =
             rows.clone().step_by(rows.len().div_ceil(count)).chain([rows.end]).collect();
         let inner = cuts.len() - 1;

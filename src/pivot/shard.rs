@@ -85,8 +85,18 @@ impl Shard {
 
     /// Takes in `parts`, which are in input order. `on` has the pivot keys of our slots.
     pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
+        self.take_in_as(parts.iter().map(Part::cells).sum(), parts, program, on)
+    }
+
+    /// As [`Shard::take_in`], with a grid that suits so many `incoming` cells.
+    pub fn take_in_as(
+        &mut self,
+        incoming: usize,
+        parts: &[Part],
+        program: &Program,
+        on: &KeyTable,
+    ) -> Result<()> {
         self.grid.states.compact()?;
-        let incoming: usize = parts.iter().map(Part::cells).sum();
         // Memory delivers a whole shard in order sooner than most of it at random.
         let touches_most = self.grid.cells() < (8 * incoming).min(PREFETCHED_CELLS);
         if touches_most {
@@ -99,6 +109,10 @@ impl Shard {
         }
         self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         self.feed(parts, &rows, program, on)?;
+        // After so many cells, making it again costs little, and the next shard finds it in cache.
+        if 2 * incoming > self.grid.cells() {
+            self.grid.shrink();
+        }
         self.seal()
     }
 

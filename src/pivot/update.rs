@@ -83,7 +83,9 @@ impl Pivot {
             start += window.rows;
         }
         let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
-        self.store.shards[0].take_in(&parts, &self.program, &self.on)
+        // So small a grid is faster dense, even if it is twice as empty as others may be.
+        let incoming = 2 * parts.iter().map(Part::cells).sum::<usize>();
+        self.store.shards[0].take_in_as(incoming, &parts, &self.program, &self.on)
     }
 
     fn read_round(&mut self, input: &Input, Round { tasks, route }: Round) -> Result<()> {

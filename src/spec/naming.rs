@@ -6,7 +6,7 @@ use super::problems::Problems;
 use super::template::Template;
 use super::titles::{Origin, Title};
 use super::{ExtraNames, Names, PivotSpec, portable};
-use crate::Result;
+use crate::{Result, interrupt};
 
 /// What a plan needs in order to name its columns.
 #[derive(Clone, Debug, Default)]
@@ -75,6 +75,7 @@ impl Naming {
         let mut names = Vec::with_capacity(measures.len() * titles.len());
         for measure in measures {
             for title in titles {
+                interrupt::check_at(names.len())?;
                 names.push(match &self.names {
                     Names::Function(function) => function.name(&title.key()?, &measure.name)?,
                     _ => template.render(&title.label, measure),
@@ -87,7 +88,7 @@ impl Naming {
             portable::apply(&taken, titles, &mut names, problems)?;
         }
         let all = taken.into_iter().chain(names.iter().map(String::as_str));
-        Layout { leading, measures, titles }.report_clashes(all, problems);
+        Layout { leading, measures, titles }.report_clashes(all, problems)?;
         Ok(names)
     }
 }
@@ -100,9 +101,14 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    fn report_clashes<'n>(&self, names: impl Iterator<Item = &'n str>, problems: &mut Problems) {
+    fn report_clashes<'n>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+        problems: &mut Problems,
+    ) -> Result<()> {
         let mut first_with_name = HashMap::with_capacity(names.size_hint().0);
         for (position, name) in names.enumerate() {
+            interrupt::check_at(position)?;
             let first = *first_with_name.entry(name).or_insert(position);
             if first != position {
                 let ((one, one_is_extra), (two, two_is_extra)) =
@@ -118,6 +124,7 @@ impl Layout<'_> {
                 ));
             }
         }
+        Ok(())
     }
 
     /// The column's source, and whether it is one that the pivot adds.

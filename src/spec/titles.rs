@@ -45,7 +45,8 @@ impl<'a> Title<'a> {
             Heading::Other => Self::other(naming),
             Heading::Total => Self::total(naming),
         };
-        Ok(headings.iter().map(title).collect())
+        let checked = |(at, heading)| crate::interrupt::check_at(at).map(|()| title(heading));
+        headings.iter().enumerate().map(checked).collect()
     }
 
     pub fn predicate(label: String) -> Self {

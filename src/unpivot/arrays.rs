@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use arrow::array::{
     AnyDictionaryArray, Array, ArrayRef, AsArray, OffsetSizeTrait, RecordBatch, downcast_run_array,
-    make_array,
 };
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::concat;
 use arrow::datatypes::DataType;
 
+use crate::arrays::dictionary;
 use crate::{Result, parallel, table};
 
 /// Fewer rows than this cost less to copy than to keep as a batch of their own.
@@ -31,8 +31,7 @@ pub fn join(arrays: &[ArrayRef]) -> Result<ArrayRef> {
         && dictionaries().all(|other| other.values().is_empty() || same_dictionary(longest, other))
     {
         let keys = concat(&dictionaries().map(|array| array.keys()).collect::<Vec<_>>())?;
-        let encoded = keys.to_data().into_builder().data_type(longest.data_type().clone());
-        return Ok(make_array(encoded.child_data(vec![longest.values().to_data()]).build()?));
+        return dictionary(&keys, longest.values().clone());
     }
     Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }

@@ -2,7 +2,7 @@
 
 Up to 2^15 rows are read directly, and up to 2^18 if the first 2^11 have many keys. Others are cut
 into tasks of 2^15 rows or more, which aggregate while their keys repeat and otherwise scatter rows
-to shards. A grid is dense while one cell in eight or sixteen is occupied. From 2^18 rows on, a
+to shards. A grid is dense while one cell in eight is occupied. From 2^18 rows on, a
 sample decides the tasks, and those of input that is clustered by key become the shards. Kept values
 become a run at 2^17 rows, and a stream is read in rounds that grow from its first batch.
 """
@@ -44,11 +44,11 @@ FEW_AT_FIRST = uniform(2**11, 9, 3)
 # Each is a series of phases, which give the index and pivot keys of some rows.
 SHAPES = {
     "direct": [uniform(TASK, 50, 8)],
-    "direct and sparse": [uniform(3000, 1000, 100)],
+    "direct and sparse": [uniform(3000, 1000, 200)],
     "direct for many keys": [uniform(TASK + 1, 9000, 3)],
     "tasks aggregate": [uniform(3 * TASK + 1, 100, 10)],
     "tasks scatter": [FEW_AT_FIRST, uniform(2 * TASK + 1, 15_000, 3)],
-    "tasks scatter to sparse grids": [FEW_AT_FIRST, uniform(TASK + 1, 12_000, 80)],
+    "tasks scatter to sparse grids": [FEW_AT_FIRST, uniform(TASK + 1, 12_000, 40)],
     "tasks give up half way": [uniform(TASK // 2, 9, 3), ascending(TASK // 2, 2, 1, 3)] * 2,
     "each task finds new columns": [ascending(4 * TASK, 20_000, 1000, 1000)],
     "sorted keys": [FEW_AT_FIRST, ascending(2 * TASK, 5, 1, 5)],
@@ -56,7 +56,10 @@ SHAPES = {
     "one key has 99% of the rows": [one_common_key(4 * TASK, 0.99)],
     "grid widens": [uniform(500, 30, columns) for columns in range(1, 24)],
     "dense, sparse, dense": [uniform(200, 5, 5), diagonal(900, 60), uniform(TASK, 900, 60)],
-    "more and more shards": [FEW_AT_FIRST, *(uniform(rows, 14_000, 3) for rows in (TASK + 1, 3 * TASK, 600))],
+    "more and more shards": [
+        FEW_AT_FIRST,
+        *(uniform(rows, 14_000, 3) for rows in (TASK + 1, 3 * TASK, 600)),
+    ],
     "the same cells again and again": [uniform(3000, 10, 3)] * 12,
 }
 SAMPLED_SHAPES = {

@@ -2,8 +2,12 @@
 
 import contextlib
 import gc
+import itertools
 import pickle
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -113,6 +117,37 @@ def rows_after_refusals():
 @linux_only
 def test_under_a_memory_cap_calls_are_refused_and_the_process_lives():
     assert child.run(rows_after_refusals, PIVOTRY_MAX_THREADS="2") == 100
+
+
+def mock_container(folder, room):
+    """A command under which a process, and no other, sees control groups with so much room."""
+    used = 2**30
+    figures = dict.fromkeys(["memory.max", "memory.limit_in_bytes"], used + room)
+    figures |= dict.fromkeys(["memory.current", "memory.usage_in_bytes"], used + room)
+    figures["memory.stat"] = f"anon {used}\ntotal_rss {used}"  # the rest is file cache
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        own = folder / line.split(":", 2)[2].lstrip("/")
+        own.mkdir(parents=True, exist_ok=True)
+        for group, (name, figure) in itertools.product([own, *own.parents], figures.items()):
+            if group.is_relative_to(folder):
+                (group / name).write_text(f"{figure}\n")
+    cover = 'for at in $(findmnt -nl -t cgroup,cgroup2 -o TARGET); do mount --bind "$0" $at; done'
+    return ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{cover}; exec "$@"', folder]
+
+
+def refuses_a_gigabyte():
+    assert len(pv.pivot(diagonal(3000), "c", values="v")) == 3000
+    with pytest.raises(pv.LimitError, match="free memory"):
+        pv.pivot(diagonal(11_000), "c", values="v")
+    return True
+
+
+@linux_only
+def test_a_containers_limit_counts_and_its_file_cache_does_not(tmp_path):
+    under = mock_container(tmp_path, 400 * MIB)
+    if not shutil.which(under[0]) or subprocess.run([*under, "true"], check=False).returncode:
+        pytest.skip("needs a mount namespace")
+    assert child.run(refuses_a_gigabyte, under=under)
 
 
 def test_a_grid_larger_than_any_machine_is_refused_by_default():

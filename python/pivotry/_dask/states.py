@@ -63,7 +63,7 @@ class Tasks:
     """With 1, the tree merges whole states however large they are."""
 
     def aggregate(self, part: pd.DataFrame) -> Aggregated:
-        source = self.read(part).source()
+        source = self.read(part).lend("pandas")  # Dask never changes a partition
         state = _native.Accumulator(self.spec._core, source, self.limits)
         state.update(source)
         # Packing a state with many keys just to weigh it would take as long as making it.

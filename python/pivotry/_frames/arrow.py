@@ -13,9 +13,6 @@ from pivotry._frames.base import Frame, blame_column
 from pivotry._native import Data
 
 _TEXT = (pa.string(), pa.large_string())
-_WIDE = {
-    wide.id for wide in (pa.decimal128(1), pa.decimal256(1), pa.string_view(), pa.binary_view())
-}
 _SHORT_CHUNK = 500
 """Chunks of fewer rows cost less to copy than to hand over one by one."""
 
@@ -43,9 +40,8 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
     if isinstance(table, pa.Table) and _is_splintered(table):
         with suppress(pa.ArrowException):  # as when the dictionaries overflow their keys
             table = table.combine_chunks()
-    table = _with_aligned_slices(table)
     try:
-        return Data.from_table(table, names)
+        return Data.from_table(table, names, _aligned)
     except PivotryError:
         blame_column(
             ((name, table.field(at).type, table.select([at])) for at, name in enumerate(names)),
@@ -55,26 +51,22 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
         raise
 
 
-def _with_aligned_slices(table: pa.Table | pa.RecordBatch) -> pa.Table | pa.RecordBatch:
-    """Rust needs 16-byte values aligned, which an IPC file's are not, and would copy each slice's
-    buffer from its very start."""
-    last = table.column(-1) if table.num_columns else None
-    if not (last.num_chunks > 1 if isinstance(last, pa.ChunkedArray) else last and last.offset):
-        return table
-    for at, field in enumerate(table.schema):
-        if field.type.id in _WIDE:
-            column: Any = table.column(at)
-            is_chunked = isinstance(column, pa.ChunkedArray)
-            chunks = list(map(_aligned, column.chunks if is_chunked else [column]))
-            column = pa.chunked_array(chunks, field.type) if is_chunked else chunks[0]
-            table = table.set_column(at, field, column)
+def _aligned(table: pa.Table | pa.RecordBatch, columns: list[int]) -> pa.Table | pa.RecordBatch:
+    """The table with a copy of each chunk of these columns that is not aligned to 16 bytes."""
+    for at in columns:
+        column: Any = table.column(at)
+        is_chunked = isinstance(column, pa.ChunkedArray)
+        chunks = column.chunks if is_chunked else [column]
+        if any(map(_is_misaligned, chunks)):
+            chunks = [pa.concat_arrays([c]) if _is_misaligned(c) else c for c in chunks]
+            column = pa.chunked_array(chunks) if is_chunked else chunks[0]
+            table = table.set_column(at, table.field(at), column)
     return table
 
 
-def _aligned(array: pa.Array[Any]) -> pa.Array[Any]:
-    values = array.buffers()[1]
-    is_misaligned = array.offset > 0 and values is not None and values.address % 16 > 0
-    return pa.concat_arrays([array]) if is_misaligned else array
+def _is_misaligned(array: pa.Array[Any]) -> bool:
+    buffers = array.buffers()[1 : None if array.type.num_fields else 2]
+    return any(buffer is not None and buffer.address % 16 for buffer in buffers)
 
 
 def _is_splintered(table: pa.Table) -> bool:

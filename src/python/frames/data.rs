@@ -73,8 +73,13 @@ impl From<Stream> for Data {
 impl Data {
     /// `names` are passed apart because the C interface cuts a name at a NUL character.
     #[staticmethod]
-    fn from_table(table: &Bound<'_, PyAny>, names: Vec<PyBackedStr>) -> Result<Self> {
-        let table = ffi::import_table(table)?;
+    #[pyo3(signature = (table, names, align=None))]
+    fn from_table(
+        table: &Bound<'_, PyAny>,
+        names: Vec<PyBackedStr>,
+        align: Option<&Bound<'_, PyAny>>,
+    ) -> Result<Self> {
+        let table = ffi::import_table(table, align)?;
         let schema = renamed(&table.schema, &names);
         Ok(with_schema(table, schema)?.into())
     }

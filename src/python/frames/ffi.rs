@@ -1,7 +1,7 @@
 //! The Arrow PyCapsule interface.
 
 use arrow::array::{RecordBatchIterator, RecordBatchReader};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ffi::FFI_ArrowSchema;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use pyo3::intern;
@@ -19,14 +19,44 @@ pub fn import_schema(object: &Bound<'_, PyAny>) -> Result<SchemaRef> {
 }
 
 /// Reads all of an object that is already in memory.
-pub fn import_table(object: &Bound<'_, PyAny>) -> Result<Table> {
+///
+/// Arrow copies a misaligned buffer from its very start, for each batch that has a slice of it. So
+/// `align` is first given the object and the columns at risk, and may return another to read.
+pub fn import_table(object: &Bound<'_, PyAny>, align: Option<&Bound<'_, PyAny>>) -> Result<Table> {
+    let mut reader = open(object)?;
+    let schema = reader.schema();
+    let at_risk =
+        (0..schema.fields().len()).filter(|&at| has_wide_values(schema.field(at).data_type()));
+    if let Some(align) = align
+        && let at_risk @ [_, ..] = at_risk.collect::<Vec<_>>().as_slice()
+        && let aligned = align.call1((object, at_risk))?
+        && !aligned.is(object)
+    {
+        reader = open(&aligned)?;
+    }
+    Ok(Table { schema, batches: reader.collect::<Result<_, _>>()? })
+}
+
+/// Whether it needs more than the 8 bytes of alignment that an IPC file gives.
+fn has_wide_values(data_type: &DataType) -> bool {
+    use DataType::*;
+    match data_type {
+        Decimal128(..) | Decimal256(..) | Utf8View | BinaryView => true,
+        List(item) | LargeList(item) | FixedSizeList(item, _) | Map(item, _) => {
+            has_wide_values(item.data_type())
+        }
+        Struct(fields) => fields.iter().any(|field| has_wide_values(field.data_type())),
+        _ => false,
+    }
+}
+
+fn open(object: &Bound<'_, PyAny>) -> Result<RecordBatchStreamReader> {
     let capsule = object.call_method0(intern!(object.py(), "__arrow_c_stream__"))?;
     let pointer = capsule.cast::<PyCapsule>().map_err(PyErr::from)?;
     let pointer = pointer.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer moves out.
     let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
-    let reader = RecordBatchStreamReader::try_new(stream)?;
-    Ok(Table { schema: reader.schema(), batches: reader.collect::<Result<_, _>>()? })
+    Ok(RecordBatchStreamReader::try_new(stream)?)
 }
 
 pub fn export_schema<'py>(py: Python<'py>, schema: &Schema) -> Result<Bound<'py, PyCapsule>> {

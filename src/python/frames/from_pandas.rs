@@ -4,9 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayData, ArrayRef, BooleanArray, BooleanBufferBuilder, RecordBatch, make_array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{DataType, Field, Fields, Schema, TimeUnit};
 use half::f16;
@@ -18,6 +16,7 @@ use pyo3::pybacked::PyBackedStr;
 
 use super::gather::PIECE_ROWS;
 use super::{Data, dtype, released};
+use crate::arrays::{dictionary, from_raw, raw_values};
 use crate::{Error, Result, Table, parallel, table};
 
 /// Which of some values are present, or `None` if all are.
@@ -203,12 +202,12 @@ impl Lent {
             let bits = bits.unwrap_or_else(|| BooleanBuffer::new_set(rows));
             return Ok(Arc::new(BooleanArray::new(bits, nulls)));
         }
-        let data = ArrayData::builder(self.data_type.clone())
-            .len(rows)
-            .nulls(nulls)
-            .add_buffer(self.values.clone())
-            .child_data(self.categories.iter().map(|entries| entries.to_data()).collect());
-        Ok(make_array(data.build()?))
+        match (&self.data_type, &self.categories) {
+            (DataType::Dictionary(codes, _), Some(entries)) => {
+                dictionary(&from_raw(codes, rows, self.values.clone(), nulls)?, entries.clone())
+            }
+            (data_type, _) => from_raw(data_type, rows, self.values.clone(), nulls),
+        }
     }
 }
 
@@ -245,10 +244,11 @@ pub fn copy_lent(py: Python<'_>, data: &Data) -> PyResult<Data> {
 }
 
 pub fn copy_values(array: &ArrayRef) -> Result<ArrayRef> {
-    if !array.data_type().is_primitive() && !matches!(array.data_type(), DataType::Dictionary(..)) {
-        return Ok(array.clone());
+    if let Some(encoded) = array.as_any_dictionary_opt() {
+        let keys = copy_values(&encoded.keys().slice(0, array.len()))?;
+        return dictionary(&keys, encoded.values().clone());
     }
-    let data = array.to_data();
-    let copy = Buffer::from_slice_ref(data.buffers()[0].as_slice());
-    Ok(make_array(data.into_builder().buffers(vec![copy]).build()?))
+    let Some(values) = raw_values(array) else { return Ok(array.clone()) };
+    let copy = Buffer::from_slice_ref(values.as_slice());
+    from_raw(array.data_type(), array.len(), copy, array.nulls().cloned())
 }

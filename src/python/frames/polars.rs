@@ -22,7 +22,7 @@ const POLARS_NOTE: &str = "_PL_";
 /// Flags enums as ordered, which older versions of polars do not.
 #[pyfunction]
 pub fn from_polars(frame: &Bound<'_, PyAny>) -> Result<Data> {
-    let table = ffi::import_table(frame)?;
+    let table = ffi::import_table(frame, None)?;
     let is_unflagged = |field: &FieldRef| {
         field.dict_is_ordered() == Some(false) && field.metadata().contains_key(ENUM_NOTE)
     };
