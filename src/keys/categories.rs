@@ -64,6 +64,10 @@ impl Categories {
         Ok(UInt32Array::new(nulls.as_ref().map(spread).unwrap_or(codes).into(), nulls))
     }
 
+    pub fn count(&self) -> usize {
+        self.table.count()
+    }
+
     /// The value of each category, as a [roomy](crate::arrays::roomy_type) array.
     pub fn values(&self) -> Result<ArrayRef> {
         self.codec.decode(&self.table.keys()?[0])

@@ -257,7 +257,7 @@ impl<S: Store> Coder<S> {
         // The larger the table, the fuller it may be, since it has to stay in cache.
         let sparse =
             (32 * count).min(1 << 14).max((8 * count).min(1 << 17)).max((4 * count).min(1 << 20));
-        let size = sparse.min(self.lookups / 2).max((count + rows) * 3 / 2 + 1).next_power_of_two();
+        let size = sparse.min(self.lookups).max((count + rows) * 3 / 2 + 1).next_power_of_two();
         let span = self.span();
         // Entering waits for room to spare, so that the table is not rebuilt again and again.
         let is_direct = span < (size.max(self.slots.len()) as u64 >> u32::from(!self.is_direct));

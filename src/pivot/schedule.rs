@@ -36,17 +36,18 @@ const GLANCE_ROWS: usize = 1 << 11;
 pub struct Round {
     pub tasks: Vec<Range<usize>>,
     pub route: Route,
+    /// The input's first pivot keys. Tasks start with them, so that their slots are likely to agree.
+    pub on: KeyTable,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Route {
     /// Each task aggregates for as long as that pays.
     Adaptive,
     /// The keys are too many for that.
     Scattered,
-    /// Each index key's rows seem to be together, and tasks end between keys. They start with these
-    /// pivot keys, the input's first, so that their slots are likely to agree.
-    Clustered(KeyTable),
+    /// Each index key's rows seem to be together, and tasks end between keys.
+    Clustered,
 }
 
 /// Whether one thread reads the input sooner than tasks do, whose shards have to be merged.
@@ -55,7 +56,7 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
         return Ok(input.rows <= MIN_TASK_ROWS);
     }
     let (index, codes) = sample(program, input, program.index(), 0..GLANCE_ROWS)?;
-    let slots = slots(program, input, 0..GLANCE_ROWS)?;
+    let slots = program.slots(&sample(program, input, program.on(), 0..GLANCE_ROWS)?.0);
     let keys = match codes.is_sorted() {
         true => index.count() * input.rows / GLANCE_ROWS,
         false => expected_keys(index.count(), GLANCE_ROWS),
@@ -65,9 +66,11 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
 
 pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Vec<Round>> {
     let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
+    let mut on = program.key_table(program.on());
     if input.rows >= SAMPLED_ROWS {
+        add_first_pivot_keys(&mut on, program, input)?;
         let (index, codes) = sample(program, input, program.index(), 0..input.rows)?;
-        let (slots, rows) = (slots(program, input, 0..input.rows)?, input.rows.min(ROUND_ROWS));
+        let (slots, rows) = (program.slots(&on), input.rows.min(ROUND_ROWS));
         let pays = |keys, seen| pays(program, keys, slots, seen, rows / MIN_TASKS);
         let (mut keys, mut seen) = (index.count(), codes.len());
         let has_runs = keys > 1 && codes.is_sorted();
@@ -78,7 +81,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         // Keys that are all new say nothing, unless they ascend.
         let has_repeats = 10 * index.count() <= 9 * codes.len();
         if has_runs && keys == seen && (has_repeats || index.ascending_range().is_some()) {
-            route = Route::Clustered(first_pivot_keys(program, input)?);
+            route = Route::Clustered;
         } else if !pays(keys, seen) {
             route = Route::Scattered;
             // Where each row brings a cell of its own, the state outgrows any copy.
@@ -86,8 +89,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             let copy_rounds = if is_sparse { 1 } else { copy_rounds };
             round_rows = input.rows.div_ceil(copy_rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
             // Each task numbers the pivot keys anew.
-            tasks =
-                (round_rows / (16 * merge_cost(slots, 0, codes.len()))).clamp(MIN_TASKS, MAX_TASKS);
+            tasks = (round_rows / (16 * merge_cost(slots, 0, IN_PLACE.end.max(slots * 9 / 8))))
+                .clamp(MIN_TASKS, MAX_TASKS);
         } else {
             // Each task's shard has to be merged, so large shards call for few tasks.
             tasks = (rows / (16 * merge_cost(keys, slots, seen))).clamp(MIN_TASKS, MAX_TASKS);
@@ -99,7 +102,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         let mut cuts: Vec<_> =
             rows.clone().step_by(rows.len().div_ceil(count)).chain([rows.end]).collect();
         let inner = cuts.len() - 1;
-        if let Route::Clustered(_) = route {
+        if route == Route::Clustered {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
                 let (_, codes) = sample(program, input, program.index(), cut..rows.end)?;
                 Ok(cut + codes.iter().position(|&code| code > 0).unwrap_or(0))
@@ -108,7 +111,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         }
         Ok(Round {
             tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(),
-            route: route.clone(),
+            route,
+            on: on.clone(),
         })
     };
     let rounds = input.rows.div_ceil(round_rows).max(1);
@@ -138,14 +142,6 @@ fn encode(
     table.codes(&window.keys(program, keys)?, 0..window.rows)
 }
 
-/// How many slots the first morsel of `rows` has.
-fn slots(program: &Program, input: &Input, rows: Range<usize>) -> Result<usize> {
-    Ok(match program.listed_slots() {
-        Some(slots) => slots.count as usize,
-        None => sample(program, input, program.on(), rows)?.0.count(),
-    })
-}
-
 /// How many index keys, and how many runs of one key, there are in short stretches all over the input.
 fn survey(program: &Program, input: &Input, stretches: usize) -> Result<(usize, usize)> {
     const STRETCH_ROWS: usize = 64;
@@ -166,19 +162,20 @@ fn survey(program: &Program, input: &Input, stretches: usize) -> Result<(usize, 
     Ok((table.count(), codes.len()))
 }
 
-/// The pivot keys of the first morsels, up to one that brings no new ones. Listed keys have their
-/// slots already.
-fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
-    let mut on = program.key_table(program.on());
-    let rows = if program.listing().is_some() { 0 } else { input.rows / 64 };
+/// Reads the first morsel, and some more while there are many keys and new ones keep coming.
+fn add_first_pivot_keys(on: &mut KeyTable, program: &Program, input: &Input) -> Result<()> {
+    let rows = if program.listing().is_some() { 0 } else { (input.rows / 64).max(IN_PLACE.end) };
     for rows in parallel::ranges(0..rows, IN_PLACE.end).take(8) {
         let known = on.count();
-        encode(&mut on, program, input, program.on(), rows)?;
-        if on.count() == known || on.count() < IN_PLACE.end / 16 {
+        encode(on, program, input, program.on(), rows)?;
+        // Where nearly all are new, there is no end in sight.
+        if !(1..IN_PLACE.end * 3 / 4).contains(&(on.count() - known))
+            || on.count() < IN_PLACE.end / 16
+        {
             break;
         }
     }
-    Ok(on)
+    Ok(())
 }
 
 /// Whether a task should go on aggregating, although its shard has to be merged afterwards.

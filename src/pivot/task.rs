@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::input::Input;
 use super::morsel::Morsel;
-use super::schedule::{IN_PLACE, Route, SCATTERED, pays};
+use super::schedule::{IN_PLACE, Round, Route, SCATTERED, pays};
 use super::shard::{Donor, Part, Shard};
 use super::store::Piece;
 use super::{Pivot, classes};
@@ -35,24 +35,20 @@ pub struct Task<'a> {
     pub pivot: &'a Pivot,
     pub input: &'a Input,
     pub rows: Range<usize>,
-    pub route: &'a Route,
+    pub round: &'a Round,
     pub budget: &'a Budget,
 }
 
 impl Task<'_> {
     pub fn run(&self) -> Result<Partial> {
         let Self { pivot: Pivot { program, on, .. }, input, rows, budget, .. } = self;
-        let mut on = match self.route {
-            _ if program.listing().is_some() => on.clone(),
-            Route::Clustered(first) => first.clone(),
-            _ => program.key_table(program.on()),
-        };
+        let mut on = if program.listing().is_some() { on } else { &self.round.on }.clone();
         let mut shard = Shard::new(program, program.index().len(), budget);
         let mut read = classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
         let (mut has_cells, mut scattered) = (read > 0, Vec::new());
         while read < rows.len() {
             interrupt::check()?;
-            let may_aggregate = scattered.is_empty() && !matches!(self.route, Route::Scattered);
+            let may_aggregate = scattered.is_empty() && self.round.route != Route::Scattered;
             let size = match (read, may_aggregate) {
                 (_, false) => SCATTERED,
                 // The first morsel is large enough to judge the keys by.
@@ -84,7 +80,7 @@ impl Task<'_> {
         let (program, parts, rows) = (&self.pivot.program, [Part::whole(morsel)], self.rows.len());
         let found = shard.find_rows(&parts)?;
         let (keys, slots) = (shard.keys.count(), program.slots(on));
-        let is_clustered = matches!(self.route, Route::Clustered(_)) && found.is_sorted();
+        let is_clustered = self.round.route == Route::Clustered && found.is_sorted();
         if !is_clustered && !pays(program, keys, slots, read, rows) {
             return Ok(false);
         }

@@ -61,7 +61,7 @@ impl Pivot {
             self.read_directly(&input)?;
         } else {
             for round in rounds(&self.program, &input, copy_rounds)? {
-                self.read_round(&input, round)?;
+                self.read_round(&input, &round)?;
             }
         }
         self.rows += input.rows as u64;
@@ -88,17 +88,17 @@ impl Pivot {
         self.store.shards[0].take_in_as(incoming, &parts, &self.program, &self.on)
     }
 
-    fn read_round(&mut self, input: &Input, Round { tasks, route }: Round) -> Result<()> {
+    fn read_round(&mut self, input: &Input, round: &Round) -> Result<()> {
         // What tasks hold is brief and bounded, so it answers to the machine, not to the limit.
         let budget = &Budget::new(None);
-        let rows = tasks.iter().map(Range::len).sum();
-        let task = |rows| Task { pivot: self, input, rows, route: &route, budget }.run();
-        let partials = parallel::map(tasks, rows, task)?;
+        let rows = round.tasks.iter().map(Range::len).sum();
+        let task = |rows| Task { pivot: self, input, rows, round, budget }.run();
+        let partials = parallel::map(round.tasks.clone(), rows, task)?;
         let slots = (partials.iter())
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        let may_stand = matches!(route, Route::Clustered(_))
+        let may_stand = round.route == Route::Clustered
             && self.store.rows() == 0
             && partials
                 .iter()

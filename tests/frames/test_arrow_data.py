@@ -166,14 +166,18 @@ def test_an_unknown_output_is_refused():
 
 
 @pytest.mark.parametrize("as_stream", [False, True], ids=["table", "stream"])
-def test_slices_of_a_misaligned_decimal_column_are_copied_once(as_stream):
+@pytest.mark.parametrize("layout", ["sliced", "nested", "beside a chunked column"])
+def test_slices_of_a_misaligned_decimal_column_are_copied_once(as_stream, layout):
     rows = 400_000
     digits = np.zeros(2 * rows + 1, "int64")[1:]
     digits[::2] = 1
     values = pa.Array.from_buffers(pa.decimal128(9, 0), rows, [None, pa.py_buffer(digits)])
-    table = pa.Table.from_batches(
-        pa.table({"c": np.zeros(rows, "int8"), "v": values}).to_batches(999)
-    )
+    if layout == "nested":
+        values = pa.StructArray.from_arrays([values], ["d"])
+    batches = pa.table({"c": np.zeros(rows, "int8"), "v": values}).to_batches(999)
+    table = pa.Table.from_batches(batches)
+    if layout == "beside a chunked column":
+        table = table.set_column(1, "v", values)
     result = pv.unpivot(table.to_reader() if as_stream else table, index="c", output="arrow")
-    assert pc.sum(result["value"]).as_py() == rows
+    assert pc.sum(result.flatten().column(-1)).as_py() == rows
     assert result.get_total_buffer_size() < 3 * table.get_total_buffer_size()

@@ -81,3 +81,24 @@ def test_categoricals_cross_between_pandas_and_polars():
     frame = pd.DataFrame({"k": pd.Categorical(["a", None]), "v": [1, 2]})
     expected = pl.Series("k", ["a", None], pl.Categorical)
     assert_series_equal(pv.unpivot(frame, "v", output="polars")["k"], expected)
+
+
+@pytest.mark.parametrize("chunks", [1, 3])
+@pytest.mark.parametrize("small_codes", [False, True], ids=["global", "own categories"])
+def test_a_long_categorical_gives_what_polars_own_export_does(chunks, small_codes):
+    if small_codes and not hasattr(pl, "Categories"):
+        pytest.skip("needs polars 1.32")
+    dtype = (
+        pl.Categorical(pl.Categories("few", "tests", pl.UInt8)) if small_codes else pl.Categorical
+    )
+    elsewhere = pl.Series(["of another frame", "c"], dtype=dtype)
+    texts = [[None, "b", "a", "b"], ["a", None, "c", "a"], ["d", "b", "b", "c"]][:chunks]
+    parts = (pl.DataFrame({"k": part * 50_000}, {"k": dtype}) for part in texts)
+    frame = pl.concat(parts, rechunk=False).with_columns(c=pl.col("k"), none=pl.lit(None, dtype))
+    options = {"index": ["k", "none"], "agg": "len"}
+    wide = pv.pivot(frame, "c", **options, output="arrow")
+    assert wide.to_pylist() == pv.pivot(frame.to_arrow(), "c", **options).to_pylist()
+    assert elsewhere[0] not in wide["k"].chunk(0).dictionary.to_pylist()
+    assert_series_equal(
+        pv.pivot(frame, "c", **options)["k"], frame["k"].unique(maintain_order=True)
+    )

@@ -12,7 +12,10 @@ from pivotry._errors import PivotryError, SpecError
 from pivotry._frames.arrow import ArrowFrame
 from pivotry._frames.base import Frame, Output, blame_column
 from pivotry._frames.streams import StreamFrame
-from pivotry._native import Data, from_polars, to_polars
+from pivotry._native import Data, from_polars, renumber, to_polars
+
+_MANY_ROWS = 200_000
+_NEWEST = pl.CompatLevel.newest()
 
 
 class PolarsFrame(Frame):
@@ -46,17 +49,22 @@ class PolarsFrame(Frame):
             raise SpecError(f'column "{name}" holds Python objects. Cast it, or leave it out')
         if not types.isdisjoint((pl.Struct, pl.Array, pl.List)) and pl.__version__.startswith("1."):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
+        recodes = (
+            frame.height >= _MANY_ROWS and pl.Categorical in types and hasattr(pl, "Categories")
+        )
         try:
             # The direct way is quicker, but it would copy a frame of several chunks into one.
-            if frame.width and max(frame.n_chunks("all")) == 1:
+            if frame.width and frame.n_chunks() == 1 and not recodes:
                 return from_polars(frame)
         except PivotryError:
             pass  # pyarrow takes more of polars' layouts, such as its null columns
         try:
-            return _through_pyarrow(frame)
+            return from_polars(_with_own_dictionaries(frame) if recodes else _to_arrow(frame))
         except (pa.ArrowException, PivotryError):
             columns = ((column.name, column.dtype, column.to_frame()) for column in frame)
-            blame_column(columns, _through_pyarrow, "Cast it, or leave it out")
+            blame_column(
+                columns, lambda one: from_polars(_to_arrow(one)), "Cast it, or leave it out"
+            )
             raise
 
 
@@ -79,8 +87,28 @@ class _NumberedFrame(PolarsFrame):
         return frame
 
 
-def _through_pyarrow(frame: pl.DataFrame) -> Data:
-    return from_polars(frame.to_arrow(compat_level=pl.CompatLevel.newest()))
+def _to_arrow(frame: pl.DataFrame) -> pa.Table:
+    return frame.to_arrow(compat_level=_NEWEST)
+
+
+def _with_own_dictionaries(frame: pl.DataFrame) -> pa.Table:
+    """polars would hash each row of a categorical, to find which of its shared categories occur."""
+    columns = [column for column in frame if column.dtype == pl.Categorical]
+    table = _to_arrow(frame.with_columns(column.to_physical() for column in columns))
+    for column in columns:
+        at = frame.get_column_index(column.name)
+        codes, first_rows = (
+            part.to_pyarrow()[0] for part in renumber(from_polars(table.select([at])))
+        )
+        used = column.gather(pl.Series(first_rows)).cast(pl.String).rechunk()
+        field, entries = (
+            _to_arrow(column.clear().to_frame()).field(0),
+            used.to_arrow(compat_level=_NEWEST),
+        )
+        chunks = codes.cast(field.type.index_type).chunks
+        encoded = [pa.DictionaryArray.from_arrays(chunk, entries, safe=False) for chunk in chunks]
+        table = table.set_column(at, field, pa.chunked_array(encoded, field.type))
+    return table
 
 
 def wrap_polars(frame: pl.DataFrame | pl.LazyFrame) -> Frame:

@@ -28,5 +28,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(objects::to_strings, module)?)?;
     module.add_function(wrap_pyfunction!(to_pandas::to_pandas, module)?)?;
     module.add_function(wrap_pyfunction!(polars::from_polars, module)?)?;
+    module.add_function(wrap_pyfunction!(polars::renumber, module)?)?;
     module.add_function(wrap_pyfunction!(polars::to_polars, module)?)
 }

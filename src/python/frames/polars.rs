@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 use pyo3::prelude::*;
 
 use super::data::with_schema;
 use super::gather::check_memory;
-use super::{Data, dtype, ffi, released};
+use super::{Data, PyTable, dtype, ffi, released};
+use crate::keys::{Categories, first_positions};
 use crate::types::ENUM_NOTE;
 use crate::{Error, Result, Table, parallel, table, types};
 
@@ -35,6 +36,35 @@ pub fn from_polars(frame: &Bound<'_, PyAny>) -> Result<Data> {
     });
     let schema = Arc::new(Schema::new(fields.collect::<Fields>()));
     Ok(with_schema(table, schema)?.into())
+}
+
+/// Numbers the values of one column from 0, in first-seen order, and leaves its nulls. Also gives
+/// the first row of each number.
+#[pyfunction]
+pub fn renumber(py: Python<'_>, column: PyTable) -> PyResult<(Data, Data)> {
+    released(py, || {
+        let Table { schema, batches } = column.0;
+        let mut categories = Categories::new(schema.field(0).data_type())?;
+        let (mut codes, mut first_rows, mut start) = (Vec::new(), Vec::new(), 0);
+        for values in batches.iter().map(|batch| batch.column(0)) {
+            let numbers = categories.add(values)?;
+            let valid = numbers.iter().map(|number| number.unwrap_or(u32::MAX));
+            let valid =
+                if numbers.null_count() > 0 { valid.collect() } else { numbers.values().clone() };
+            let new = first_positions(&valid, first_rows.len()..categories.count());
+            first_rows.extend(new.into_iter().map(|row| start + u64::from(row)));
+            start += values.len() as u64;
+            codes.push(Arc::new(numbers) as ArrayRef);
+        }
+        let first_rows: ArrayRef = Arc::new(UInt64Array::from(first_rows));
+        Ok((one_column(DataType::UInt32, codes)?, one_column(DataType::UInt64, vec![first_rows])?))
+    })
+}
+
+fn one_column(data_type: DataType, chunks: Vec<ArrayRef>) -> Result<Data> {
+    let schema = Arc::new(Schema::new(vec![Field::new("", data_type, true)]));
+    let batch = |chunk| RecordBatch::try_new(schema.clone(), vec![chunk]);
+    Ok(Table { batches: chunks.into_iter().map(batch).collect::<Result<_, _>>()?, schema }.into())
 }
 
 #[pyfunction]
