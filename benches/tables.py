@@ -154,7 +154,7 @@ def page(rows: Rows) -> str:
         },
         "First call, threads and memory": costs(rows),
         "Unpivot with contiguous output": contiguous(rows),
-        "The cost of totals, and of ten times the points": baselines(rows),
+        "The cost of totals, of hard keys and of ten times the input": baselines(rows),
         "Remarks": "\n".join(f"- {remark}" for remark in remarks(rows)),
     }
     return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items() if body)

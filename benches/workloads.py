@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+import hard_keys
 import inputs
 import matrix
 from jobs import Flux, Job, MultiUnpivot, Pivot, Predicates, SameCall, Sparse, Totals, Unpivot
@@ -124,6 +125,25 @@ def _pandas() -> dict[str, Workload]:
     }
 
 
+def _hard() -> dict[str, Workload]:
+    job = Pivot(("key",), "on", "value", ("sum",))
+    checked = partial(Workload, job=job, engines=("pivotry", "polars_grouped"))
+    suite = {
+        f"keys_{name}": checked(partial(hard_keys.table, keys), baseline=usual and f"keys_{usual}")
+        for name, (keys, usual) in hard_keys.CASES.items()
+    }
+    growing = {
+        "rows": (partial(hard_keys.table, hard_keys.ordinary), None),
+        "columns": (hard_keys.wide, None),
+        "chunks": (hard_keys.one_row_chunks, 100_000),
+    }
+    for name, (make, most) in growing.items():
+        tenth = f"{name}_tenth"
+        suite[tenth] = checked(lambda rng, n, make=make: make(rng, n // 10), max_rows=most)
+        suite[name] = checked(make, max_rows=most, baseline=tenth)
+    return suite
+
+
 def suites(seed: int) -> dict[str, dict[str, Workload]]:
     shapes = matrix.sample(seed)
     return {
@@ -132,6 +152,7 @@ def suites(seed: int) -> dict[str, dict[str, Workload]]:
         "reports": _reports(),
         "flux": _flux(),
         "pandas": _pandas(),
+        "hard": _hard(),
         "matrix": {shape.name: Workload(shape.make, shape.job, shape.rows) for shape in shapes},
     }
 

@@ -138,15 +138,15 @@ def test_the_interpreter_exits_cleanly_with_work_half_done(ending):
     [
         "pv.pivot(table, 'k', index=[], agg='len')",
         "pv.unpivot(table.slice(0, 5))",
-        "pv.pivot(table, 'k', index=[], agg='len', names=lambda *key: time.sleep(0.01) or str(key))",
-        "pv.pivot(pa.RecordBatchReader.from_batches(batch.schema, slowly()), 'k', values='v', agg='sum')",
+        "pv.pivot(table, 'k', index=[], agg='len', names=lambda *key: slow(str(key)))",
+        "pv.pivot(reader.from_batches(batch.schema, map(slow, batches)), 'k', agg='len')",
     ],
     ids=["pivot", "conversion", "callback", "stream"],
 )
 def test_the_interpreter_exits_cleanly_while_daemon_threads_are_in_a_call(call):
     code = f"""{ENDLESS_READER}
     table = pa.Table.from_batches([batch.slice(0, 5)] * 50)
-    slowly = lambda: (time.sleep(0.01) or batch for _ in itertools.count())
+    batches, slow = itertools.repeat(batch), lambda value: time.sleep(0.01) or value
     def work():
         while True:
             {call}

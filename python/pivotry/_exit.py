@@ -31,7 +31,7 @@ def _threads_in_a_call() -> int:
 
 
 class _AfterExitHandlers:
-    """`atexit` drops its arguments after all its handlers have run, which may need those threads."""
+    """`atexit` drops this only after all its handlers, which may need those threads, have run."""
 
     def __del__(self) -> None:
         if threading.main_thread().is_alive():

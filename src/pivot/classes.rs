@@ -9,6 +9,7 @@ use super::grid::{Grid, NO_SLOT};
 use super::input::Input;
 use super::morsel::Morsel;
 use super::program::Program;
+use super::sample::expected_keys;
 use super::schedule::{IN_PLACE, pays};
 use super::shard::{Part, Shard};
 use crate::aggregate::Fault;
@@ -42,7 +43,13 @@ pub fn feed(
             classes.codes(&window.keys(program, program.tested.clone())?, 0..window.rows)?;
         // The merge costs several times as much as a task's usual one.
         if classes.count() > MAX_CLASSES
-            || !pays(program, shard.keys.count(), 8 * classes.count(), read, rows.len())
+            || !pays(
+                program,
+                expected_keys(shard.keys.count(), read),
+                8 * classes.count(),
+                read,
+                rows.len(),
+            )
         {
             break;
         }

@@ -18,6 +18,7 @@ mod program;
 mod reader;
 mod restore;
 mod retype;
+mod sample;
 mod schedule;
 mod shard;
 mod shares;

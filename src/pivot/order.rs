@@ -92,6 +92,12 @@ pub fn sorted(program: &Program, shards: &[&Shard], keys: &[Vec<ArrayRef>]) -> R
 
 /// One column of the index for `rows`, as a plain array that is null where it is rolled up.
 pub fn index_column(keys: &[Vec<ArrayRef>], column: usize, rows: &[RowRef]) -> Result<ArrayRef> {
+    let shards = || keys.iter().map_while(|keys| keys.get(column)).zip(0..);
+    let as_they_lie =
+        shards().flat_map(|(keys, shard)| (0..keys.len() as u32).map(move |row| (shard, row)));
+    if rows.iter().copied().eq(as_they_lie) {
+        return join(shards().map(|shard| shard.0.clone()).collect());
+    }
     let null = new_null_array(keys[0][column].data_type(), 1);
     let arrays: Vec<&dyn Array> =
         keys.iter().map(|keys| keys.get(column).unwrap_or(&null).as_ref()).collect();

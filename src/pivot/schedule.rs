@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::input::Input;
 use super::morsel::MAX_ROWS;
 use super::program::Program;
+use super::sample::{Sample, first_pivot_keys};
 use crate::keys::KeyTable;
 use crate::{Result, parallel};
 
@@ -55,45 +56,49 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
     if !(MIN_TASK_ROWS + 1..SAMPLED_ROWS).contains(&input.rows) {
         return Ok(input.rows <= MIN_TASK_ROWS);
     }
-    let (index, codes) = sample(program, input, program.index(), 0..GLANCE_ROWS)?;
-    let slots = program.slots(&sample(program, input, program.on(), 0..GLANCE_ROWS)?.0);
-    let keys = match codes.is_sorted() {
-        true => index.count() * input.rows / GLANCE_ROWS,
-        false => expected_keys(index.count(), GLANCE_ROWS),
+    let sample = |keys| Sample::first(program, input, keys, 0..GLANCE_ROWS);
+    let (index, on) = (sample(program.index())?, sample(program.on())?);
+    let keys = match index.codes.is_sorted() {
+        true => index.table.count() * input.rows / GLANCE_ROWS,
+        false => index.expected_keys(),
     };
-    Ok(5 * keys.saturating_mul(expected_keys(slots, GLANCE_ROWS) + KEY_CELLS) > input.rows)
+    let slots = program.listed_slots().map_or(on.expected_keys(), |slots| slots.count as usize);
+    Ok(5 * merge_cost(keys, slots) > input.rows)
 }
 
+/// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
 pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Vec<Round>> {
     let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
     let mut on = program.key_table(program.on());
     if input.rows >= SAMPLED_ROWS {
-        add_first_pivot_keys(&mut on, program, input)?;
-        let (index, codes) = sample(program, input, program.index(), 0..input.rows)?;
+        on = first_pivot_keys(program, input)?;
         let (slots, rows) = (program.slots(&on), input.rows.min(ROUND_ROWS));
-        let pays = |keys, seen| pays(program, keys, slots, seen, rows / MIN_TASKS);
-        let (mut keys, mut seen) = (index.count(), codes.len());
-        let has_runs = keys > 1 && codes.is_sorted();
+        let first = Sample::first(program, input, program.index(), 0..input.rows)?;
+        let pays = |keys| {
+            // A task that gives up copies all its rows at once, so a mere guess must fit the cache.
+            let most = if keys > 4 * first.table.count() { 2 * CACHED_CELLS } else { rows };
+            pays(program, keys, slots, 0, most.min(rows / MIN_TASKS))
+        };
+        let (mut keys, mut is_clustered) = (first.expected_keys(), first.looks_clustered());
         // Sorted blocks start as sorted input does, and only a wider look tells them apart.
-        if has_runs || !pays(keys, seen) {
-            (keys, seen) = survey(program, input, (32 + 8 * keys).min(input.rows >> 14))?;
+        if is_clustered || !pays(keys) {
+            let runs = Sample::of_runs(program, input, 32 + 8 * first.table.count())?;
+            keys = runs.expected_keys();
+            is_clustered &= runs.table.count() == runs.codes.len();
         }
-        // Keys that are all new say nothing, unless they ascend.
-        let has_repeats = 10 * index.count() <= 9 * codes.len();
-        if has_runs && keys == seen && (has_repeats || index.ascending_range().is_some()) {
+        let cost = merge_cost(keys.min(input.rows), slots);
+        if is_clustered {
             route = Route::Clustered;
-        } else if !pays(keys, seen) {
-            route = Route::Scattered;
-            // Where each row brings a cell of its own, the state outgrows any copy.
-            let is_sparse = merge_cost(keys, slots, seen) > 32 * input.rows;
-            let copy_rounds = if is_sparse { 1 } else { copy_rounds };
-            round_rows = input.rows.div_ceil(copy_rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
-            // Each task numbers the pivot keys anew.
-            tasks = (round_rows / (16 * merge_cost(slots, 0, IN_PLACE.end.max(slots * 9 / 8))))
-                .clamp(MIN_TASKS, MAX_TASKS);
-        } else {
+        } else if pays(keys) {
             // Each task's shard has to be merged, so large shards call for few tasks.
-            tasks = (rows / (16 * merge_cost(keys, slots, seen))).clamp(MIN_TASKS, MAX_TASKS);
+            tasks = (rows / (16 * cost)).clamp(MIN_TASKS, MAX_TASKS);
+        } else {
+            route = Route::Scattered;
+            // A state that outgrows any copy is better made at once.
+            let rounds = if cost > 16 * input.rows { 1 } else { copy_rounds };
+            round_rows = input.rows.div_ceil(rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
+            // Each task has its own table of pivot keys.
+            tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
     }
     let round = |rows: Range<usize>| {
@@ -104,7 +109,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         let inner = cuts.len() - 1;
         if route == Route::Clustered {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
-                let (_, codes) = sample(program, input, program.index(), cut..rows.end)?;
+                let Sample { codes, .. } =
+                    Sample::first(program, input, program.index(), cut..rows.end)?;
                 Ok(cut + codes.iter().position(|&code| code > 0).unwrap_or(0))
             })?;
             cuts[1..inner].copy_from_slice(&moved);
@@ -119,66 +125,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
     parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)).map(round).collect()
 }
 
-/// The table and codes of some keys in the first morsel of `rows`.
-fn sample(
-    program: &Program,
-    input: &Input,
-    keys: Range<usize>,
-    rows: Range<usize>,
-) -> Result<(KeyTable, Vec<u32>)> {
-    let mut table = program.key_table(keys.clone());
-    let codes = encode(&mut table, program, input, keys, rows)?;
-    Ok((table, codes))
-}
-
-fn encode(
-    table: &mut KeyTable,
-    program: &Program,
-    input: &Input,
-    keys: Range<usize>,
-    rows: Range<usize>,
-) -> Result<Vec<u32>> {
-    let window = input.window(rows, IN_PLACE.end..IN_PLACE.end);
-    table.codes(&window.keys(program, keys)?, 0..window.rows)
-}
-
-/// How many index keys, and how many runs of one key, there are in short stretches all over the input.
-fn survey(program: &Program, input: &Input, stretches: usize) -> Result<(usize, usize)> {
-    const STRETCH_ROWS: usize = 64;
-    let (mut table, mut codes) = (program.key_table(program.index()), Vec::new());
-    let step = input.rows / stretches.min(1024);
-    for number in 0..input.rows / step {
-        // Uneven steps cannot keep time with a pattern in the input.
-        let start = number * step + number.wrapping_mul(0x9e37_79b9) % (step - STRETCH_ROWS);
-        codes.extend(encode(
-            &mut table,
-            program,
-            input,
-            program.index(),
-            start..start + STRETCH_ROWS,
-        )?);
-    }
-    codes.dedup();
-    Ok((table.count(), codes.len()))
-}
-
-/// Reads the first morsel, and some more while there are many keys and new ones keep coming.
-fn add_first_pivot_keys(on: &mut KeyTable, program: &Program, input: &Input) -> Result<()> {
-    let rows = if program.listing().is_some() { 0 } else { (input.rows / 64).max(IN_PLACE.end) };
-    for rows in parallel::ranges(0..rows, IN_PLACE.end).take(8) {
-        let known = on.count();
-        encode(on, program, input, program.on(), rows)?;
-        // Where nearly all are new, there is no end in sight.
-        if !(1..IN_PLACE.end * 3 / 4).contains(&(on.count() - known))
-            || on.count() < IN_PLACE.end / 16
-        {
-            break;
-        }
-    }
-    Ok(())
-}
-
-/// Whether a task should go on aggregating, although its shard has to be merged afterwards.
+/// Whether a task should go on aggregating, although its shard, of so many keys in the end, has to
+/// be merged afterwards.
 pub fn pays(
     program: &Program,
     keys: usize,
@@ -186,7 +134,7 @@ pub fn pays(
     rows_read: usize,
     task_rows: usize,
 ) -> bool {
-    let cost = merge_cost(keys, slots, rows_read);
+    let cost = merge_cost(keys, slots);
     // With fewer keys, too few threads would share the buckets.
     if program.aggregates.keep() && keys >= 64 {
         return cost <= KEPT_CELLS;
@@ -197,12 +145,6 @@ pub fn pays(
 }
 
 /// In cells.
-fn merge_cost(keys: usize, slots: usize, rows_read: usize) -> usize {
-    expected_keys(keys, rows_read).saturating_mul(slots + KEY_CELLS)
-}
-
-/// Few repeats so far mean many keys to come: among k keys, n rows have about n²/2k repeats.
-fn expected_keys(keys: usize, rows_read: usize) -> usize {
-    let repeats = rows_read.saturating_sub(keys).max(1);
-    if keys > repeats { (rows_read * rows_read / (2 * repeats)).max(keys) } else { keys.max(1) }
+fn merge_cost(keys: usize, slots: usize) -> usize {
+    keys.max(1).saturating_mul(slots + KEY_CELLS)
 }

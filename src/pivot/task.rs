@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::input::Input;
 use super::morsel::Morsel;
+use super::sample::expected_keys;
 use super::schedule::{IN_PLACE, Round, Route, SCATTERED, pays};
 use super::shard::{Donor, Part, Shard};
 use super::store::Piece;
@@ -81,7 +82,7 @@ impl Task<'_> {
         let found = shard.find_rows(&parts)?;
         let (keys, slots) = (shard.keys.count(), program.slots(on));
         let is_clustered = self.round.route == Route::Clustered && found.is_sorted();
-        if !is_clustered && !pays(program, keys, slots, read, rows) {
+        if !is_clustered && !pays(program, expected_keys(keys, read), slots, read, rows) {
             return Ok(false);
         }
         if is_clustered && shard.grid.rows() == 0 {

@@ -52,7 +52,6 @@ impl Pivot {
         self.read_batches(table.batches, 3)
     }
 
-    /// Rows that have to be sorted by bucket go in `copy_rounds` rounds or more.
     fn read_batches(&mut self, batches: Vec<RecordBatch>, copy_rounds: usize) -> Result<()> {
         self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;

@@ -65,6 +65,8 @@ class Frame(ABC):
 
     def select(self, names: Collection[str]) -> Frame:
         """Only the columns of these names, in the input's order."""
+        if names == self.names:
+            return self
         wanted, present = set(names), set(self.names)
         if wanted == present:
             return self

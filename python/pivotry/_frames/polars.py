@@ -101,12 +101,12 @@ def _with_own_dictionaries(frame: pl.DataFrame) -> pa.Table:
             part.to_pyarrow()[0] for part in renumber(from_polars(table.select([at])))
         )
         used = column.gather(pl.Series(first_rows)).cast(pl.String).rechunk()
-        field, entries = (
-            _to_arrow(column.clear().to_frame()).field(0),
-            used.to_arrow(compat_level=_NEWEST),
-        )
-        chunks = codes.cast(field.type.index_type).chunks
-        encoded = [pa.DictionaryArray.from_arrays(chunk, entries, safe=False) for chunk in chunks]
+        field: Any = _to_arrow(column.clear().to_frame()).field(0)
+        entries: Any = used.to_arrow(compat_level=_NEWEST)
+        chunks: Any = codes.cast(field.type.index_type).chunks
+        encoded: Any = [
+            pa.DictionaryArray.from_arrays(chunk, entries, safe=False) for chunk in chunks
+        ]
         table = table.set_column(at, field, pa.chunked_array(encoded, field.type))
     return table
 

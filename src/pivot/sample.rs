@@ -1,0 +1,103 @@
+//! Looks at a few of the input's keys, and guesses at the rest.
+
+use std::ops::Range;
+
+use super::input::Input;
+use super::program::Program;
+use crate::keys::KeyTable;
+use crate::{Result, parallel};
+
+/// The most rows that are read in one piece.
+const ROWS: usize = 1 << 14;
+
+pub struct Sample {
+    pub table: KeyTable,
+    pub codes: Vec<u32>,
+}
+
+impl Sample {
+    fn new(program: &Program, keys: Range<usize>) -> Self {
+        Self { table: program.key_table(keys), codes: Vec::new() }
+    }
+
+    /// Adds the first of `rows`.
+    fn add(
+        &mut self,
+        program: &Program,
+        input: &Input,
+        keys: Range<usize>,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        let window = input.window(rows, ROWS..ROWS);
+        self.codes.extend(self.table.codes(&window.keys(program, keys)?, 0..window.rows)?);
+        Ok(())
+    }
+
+    /// Some of the program's keys in the first of `rows`.
+    pub fn first(
+        program: &Program,
+        input: &Input,
+        keys: Range<usize>,
+        rows: Range<usize>,
+    ) -> Result<Self> {
+        let mut sample = Self::new(program, keys.clone());
+        sample.add(program, input, keys, rows).map(|()| sample)
+    }
+
+    /// The index keys in up to so many short stretches all over a long input, once for each run.
+    pub fn of_runs(program: &Program, input: &Input, stretches: usize) -> Result<Self> {
+        const STRETCH_ROWS: usize = 64;
+        let mut sample = Self::new(program, program.index());
+        let step = (input.rows / stretches.min(1024)).max(ROWS);
+        for number in 0..input.rows / step {
+            // Uneven steps cannot keep time with a pattern in the input.
+            let start = number * step + number.wrapping_mul(0x9e37_79b9) % (step - STRETCH_ROWS);
+            sample.add(program, input, program.index(), start..start + STRETCH_ROWS)?;
+        }
+        sample.codes.dedup();
+        Ok(sample)
+    }
+
+    /// Whether each key's rows are together. Keys that are all new say nothing, unless they ascend.
+    pub fn looks_clustered(&self) -> bool {
+        let keys = self.table.count();
+        let has_repeats = 10 * keys <= 9 * self.codes.len();
+        keys > 1
+            && self.codes.is_sorted()
+            && (has_repeats || self.table.ascending_range().is_some())
+    }
+
+    /// How many keys there are in all. Chao's estimate of the unseen ones is a lower bound that a
+    /// few common keys do not fool. It is doubled, since too few is the costlier mistake.
+    pub fn expected_keys(&self) -> usize {
+        let mut counts = vec![0u32; self.table.count()];
+        self.codes.iter().for_each(|&code| counts[code as usize] += 1);
+        let [once, twice] =
+            [1, 2].map(|times| counts.iter().filter(|&&count| count == times).count());
+        // Rare keys that have few of the rows matter little.
+        counts.len() + if 4 * once > self.codes.len() { once * once / (twice + 1) } else { 0 }
+    }
+}
+
+/// As [`Sample::expected_keys`], from counts alone: among k keys, n rows have about n²/2k repeats.
+pub fn expected_keys(keys: usize, rows: usize) -> usize {
+    let repeats = rows.saturating_sub(keys).max(1);
+    if keys > repeats { (rows * rows / (2 * repeats) - rows / 3).max(keys) } else { keys }
+}
+
+/// The pivot keys of the first rows, and of some more while there are many and new ones keep coming.
+/// Listed keys have their slots already.
+pub fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
+    let mut sample = Sample::new(program, program.on());
+    let rows = if program.listing().is_some() { 0 } else { (input.rows / 64).max(ROWS) };
+    for rows in parallel::ranges(0..rows, ROWS).take(8) {
+        let known = sample.table.count();
+        sample.add(program, input, program.on(), rows)?;
+        let count = sample.table.count();
+        // Where nearly all are new, there is no end in sight.
+        if count < ROWS / 16 || !(1..ROWS * 3 / 4).contains(&(count - known)) {
+            break;
+        }
+    }
+    Ok(sample.table)
+}
