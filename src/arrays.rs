@@ -18,7 +18,7 @@ use half::f16;
 use crate::limits::Budget;
 use crate::texts::{self, Texts};
 use crate::types::{decode, decoded_type};
-use crate::{Result, interrupt};
+use crate::{Result, interrupt, parallel};
 
 /// The values of a fixed-width array as bytes, or `None` for any other array.
 pub fn raw_values(array: &dyn Array) -> Option<Buffer> {
@@ -109,6 +109,17 @@ pub fn join(mut arrays: Vec<ArrayRef>) -> Result<ArrayRef> {
         arrays = arrays.iter().map(roomy).collect::<Result<_>>()?;
     }
     Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+}
+
+/// An array of `len` rows, of which `make` gives a range at a time, in parallel.
+pub fn in_pieces(
+    len: usize,
+    make: impl Fn(Range<usize>) -> Result<ArrayRef> + Sync,
+) -> Result<ArrayRef> {
+    if len == 0 {
+        return make(0..0);
+    }
+    join(parallel::map(parallel::ranges(0..len, 1 << 16), len, make)?)
 }
 
 /// Copies ranges of `sources`, which have one type, into one array of `len` rows.

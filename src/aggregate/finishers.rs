@@ -9,7 +9,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use arrow::datatypes::FieldRef;
 
-use super::kept::Lists;
+use super::lists::Lists;
 use super::{Aggregates, Arguments, CellRef, Fault, Kernel, Rows, States};
 use crate::arrays::cast;
 use crate::{Error, Result};

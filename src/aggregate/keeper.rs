@@ -9,7 +9,8 @@ use arrow::datatypes::UInt64Type;
 
 use super::finishers::Finisher;
 use super::fold::Place;
-use super::kept::{Chains, Head, Kept, Lists};
+use super::kept::{Head, Kept};
+use super::lists::{Chains, Lists};
 use super::{Arguments, CellBlock, CellRef, Fault, Rows, States, distinct};
 use crate::arrays::join;
 use crate::keys::Groups;
@@ -68,7 +69,7 @@ impl Keeper {
                 8 * u8::from(4 * groups.rows.len() > 3 * rows)
             };
             let lists = Lists::select(&columns, groups)?;
-            kept.add(bytes, place, &lists, cells.into_iter());
+            kept.add(bytes, place, lists.parts(), cells.into_iter());
         }
         Ok(())
     }
@@ -94,7 +95,7 @@ impl Keeper {
         let lists = self.lists(kept, bytes, place, cells.clone())?;
         *kept = Kept::default();
         cells.clone().for_each(|cell| *place.get_mut(bytes, cell) = Head::default());
-        kept.add(bytes, place, &lists, cells);
+        kept.add(bytes, place, lists.parts(), cells);
         kept.compacted = kept.values;
         Ok(())
     }

@@ -8,146 +8,18 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, NullBufferBuilder, UInt32Array, make_array};
-use arrow::buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
+use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
 use arrow::compute::take;
-use arrow::datatypes::DataType;
 
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
-use crate::arrays::{bytes_of, copy_ranges, from_raw, join};
+use crate::Result;
+use crate::arrays::{bytes_of, join};
 use crate::keys::Groups;
-use crate::limits::Budget;
-use crate::{Error, Result, interrupt};
-
-/// The values of some cells, one list after another.
-pub struct Lists {
-    pub columns: Vec<ArrayRef>,
-    pub starts: Vec<u32>,
-}
-
-impl Lists {
-    pub fn select(columns: &[ArrayRef], groups: Groups) -> Result<Self> {
-        let rows = UInt32Array::from(groups.rows);
-        let columns =
-            columns.iter().map(|column| take(column, &rows, None)).collect::<Result<_, _>>()?;
-        Ok(Self { columns, starts: groups.starts })
-    }
-
-    /// Copies the values of `chains` from their runs, which have the types of `no_rows`.
-    pub fn gather(chains: &Chains, lists: Range<usize>, no_rows: &[ArrayData]) -> Result<Self> {
-        let segments = &chains.segments[chains.starts[lists.start]..chains.starts[lists.end]];
-        let sizes = &chains.values_before[lists.start..=lists.end];
-        let len = sizes[sizes.len() - 1] - sizes[0];
-        if u32::try_from(len).is_err() {
-            return Err(Error::Limit(format!(
-                "one cell has {len} values to keep, over the limit of 2^32"
-            )));
-        }
-        // The copy, and what sorting or telling its values apart takes.
-        let bytes =
-            segments.iter().map(|(run, rows)| rows.len() * (2 * run.bytes_per_row + 24)).sum();
-        Budget::new(None).claim(bytes, || format!("working through {len} kept values"))?;
-        let column =
-            |(at, no_rows): (usize, &ArrayData)| match no_rows.data_type().primitive_width() {
-                Some(width) => copy_fixed(segments, at, no_rows.data_type(), width, len),
-                None => copy_any(segments, at, no_rows, len),
-            };
-        let starts = sizes.iter().map(|before| (before - sizes[0]) as u32).collect();
-        Ok(Self { columns: no_rows.iter().enumerate().map(column).collect::<Result<_>>()?, starts })
-    }
-
-    pub fn count(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    pub fn span(&self, list: usize) -> Range<usize> {
-        self.starts[list] as usize..self.starts[list + 1] as usize
-    }
-
-    /// Null for each empty list.
-    pub fn nulls(&self) -> NullBuffer {
-        BooleanBuffer::collect_bool(self.count(), |list| !self.span(list).is_empty()).into()
-    }
-
-    pub fn groups(&self) -> Groups {
-        Groups { rows: (0..self.starts[self.count()]).collect(), starts: self.starts.clone() }
-    }
-}
-
-type Segments<'a> = [(&'a Run, Range<u32>)];
-
-/// Copies the column `at` of some segments, which have `len` rows.
-fn copy_any(segments: &Segments, at: usize, no_rows: &ArrayData, len: usize) -> Result<ArrayRef> {
-    let mut sources = vec![no_rows];
-    let mut numbers = HashMap::with_hasher(foldhash::fast::RandomState::default());
-    let ranges: Vec<_> = (segments.iter())
-        .map(|(run, rows)| {
-            let number = numbers.entry(std::ptr::from_ref(*run)).or_insert_with(|| {
-                sources.push(&run.columns[at]);
-                sources.len() - 1
-            });
-            (*number, rows.start as usize..rows.end as usize)
-        })
-        .collect();
-    copy_ranges(sources, ranges, len)
-}
-
-/// As [`copy_any`], and several times as fast where segments are short.
-fn copy_fixed(
-    segments: &Segments,
-    at: usize,
-    data_type: &DataType,
-    width: usize,
-    len: usize,
-) -> Result<ArrayRef> {
-    let (mut values, mut validity) = (MutableBuffer::new(len * width), NullBufferBuilder::new(len));
-    for (number, (run, rows)) in segments.iter().enumerate() {
-        if rows.len() > 1 << 12 { interrupt::check() } else { interrupt::check_at(number) }?;
-        let (column, rows) = (&run.columns[at], rows.start as usize..rows.end as usize);
-        let start = (column.offset() + rows.start) * width;
-        values.extend_from_slice(&column.buffers()[0][start..][..rows.len() * width]);
-        match column.nulls() {
-            Some(nulls) => rows.for_each(|row| validity.append(nulls.is_valid(row))),
-            None => validity.append_n_non_nulls(rows.len()),
-        }
-    }
-    from_raw(data_type, len, values.into(), validity.finish())
-}
-
-/// The segments of some cells, each cell's in input order.
-pub struct Chains<'a> {
-    segments: Vec<(&'a Run, Range<u32>)>,
-    starts: Vec<usize>,
-    pub values_before: Vec<usize>,
-}
-
-impl<'a> Chains<'a> {
-    pub fn follow(heads: impl Iterator<Item = (&'a Kept, Head)>) -> Self {
-        let (mut segments, mut starts, mut values_before) = (Vec::new(), vec![0], vec![0]);
-        let mut values = 0;
-        for (kept, head) in heads {
-            let start = segments.len();
-            for segment in kept.chain(head) {
-                segments.push((kept.runs[segment.run as usize].as_ref(), segment.rows.clone()));
-                values += segment.rows.len();
-            }
-            segments[start..].reverse();
-            starts.push(segments.len());
-            values_before.push(values);
-        }
-        Self { segments, starts, values_before }
-    }
-
-    /// Whether some cell has values from several runs.
-    pub fn are_joined(&self) -> bool {
-        self.starts.windows(2).any(|pair| pair[1] - pair[0] > 1)
-    }
-}
 
 pub struct Run {
-    columns: Vec<ArrayData>,
-    bytes_per_row: usize,
+    pub columns: Vec<ArrayData>,
+    pub bytes_per_row: usize,
 }
 
 impl Run {
@@ -223,18 +95,18 @@ impl Kept {
         Ok((columns, Groups::new(ranks, distinct.len()), distinct))
     }
 
-    /// Appends each of `lists` to its cell.
+    /// Appends to each of `cells` the rows of `columns` from its entry in `starts` to the next.
     pub fn add(
         &mut self,
         bytes: &mut [u8],
         place: Place,
-        lists: &Lists,
+        (columns, starts): (&[ArrayRef], &[u32]),
         cells: impl Iterator<Item = u32>,
     ) {
         let run = self.runs.len() as u32;
-        self.runs.push(Run::new(&lists.columns));
+        self.runs.push(Run::new(columns));
         for (cell, bounds) in
-            cells.zip(lists.starts.windows(2)).filter(|(_, bounds)| bounds[0] < bounds[1])
+            cells.zip(starts.windows(2)).filter(|(_, bounds)| bounds[0] < bounds[1])
         {
             self.link(place.get_mut(bytes, cell), run, bounds[0]..bounds[1]);
         }
@@ -276,7 +148,11 @@ impl Kept {
         *head = (self.segments.len() as u32).to_ne_bytes();
     }
 
-    /// A cell's segments, latest first.
+    /// A cell's segments, latest first, as rows of their runs.
+    pub fn segments(&self, head: Head) -> impl Iterator<Item = (&Run, Range<u32>)> {
+        self.chain(head).map(|segment| (&*self.runs[segment.run as usize], segment.rows.clone()))
+    }
+
     fn chain(&self, head: Head) -> impl Iterator<Item = &Segment> {
         let segment = |head| self.segments.get((u32::from_ne_bytes(head) as usize).wrapping_sub(1));
         std::iter::successors(segment(head), move |later| segment(later.previous))

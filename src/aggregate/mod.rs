@@ -15,6 +15,8 @@ mod input;
 mod keeper;
 mod kept;
 mod kernel;
+mod layout;
+mod lists;
 mod number;
 mod picks;
 mod quantile;
@@ -28,7 +30,8 @@ pub use fold::{Finished, Sink};
 pub use function::Function;
 pub use input::{Arguments, Need, Rows, Shape};
 pub use kernel::Kernel;
-pub use states::{Aggregates, States};
+pub use layout::Aggregates;
+pub use states::States;
 
 /// What went wrong in a cell. The caller knows the keys and names that the message needs.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use arrow::datatypes::{ArrowNativeType, DataType};
 
 use super::finishers::Finisher;
 use super::input::typed;
-use super::kept::Lists;
+use super::lists::Lists;
 use super::number::Native;
 use super::sums::Total;
 use crate::arrays::{from_raw, raw_values};

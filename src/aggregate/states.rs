@@ -2,97 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::BooleanBufferBuilder;
 use arrow::array::{ArrayRef, AsArray, UInt8Array, UInt32Array, UInt64Array};
-use arrow::buffer::MutableBuffer;
 use arrow::compute::kernels::numeric::add;
 use arrow::compute::take;
 use arrow::datatypes::{UInt8Type, UInt32Type};
 
-use super::fold::{Moves, Place};
-use super::kept::{Head, Kept, Lists};
-use super::{Arguments, CellBlock, Fault, Finished, Kernel, Need, Rows, Sink};
-use crate::arrays::{cast, from_raw};
+use super::fold::Moves;
+use super::kept::{Head, Kept};
+use super::{Aggregates, Arguments, Fault, Need, Rows};
 use crate::{Result, prefetch};
 
 /// States larger than this are unlikely to be in cache.
 const CACHED_BYTES: usize = 1 << 18;
 
 const EXPECTED_BYTES: usize = 16 << 20;
-
-/// Some kernels, and where their states are in a cell.
-pub struct Aggregates {
-    pub kernels: Vec<Kernel>,
-    /// For each kernel, the place of its fold's state and of its keeper's.
-    places: Vec<(Place, Place)>,
-    /// The bytes of a cell that no row has fed.
-    empty: Vec<u8>,
-}
-
-impl Aggregates {
-    pub fn new(kernels: Vec<Kernel>) -> Self {
-        let mut empty = Vec::new();
-        let mut offsets = Vec::new();
-        for kernel in &kernels {
-            let fold = empty.len();
-            empty.extend(kernel.own_folder().iter().flat_map(|folder| folder.empty()));
-            offsets.push((fold, empty.len()));
-            empty.extend(kernel.keeper.iter().flat_map(|_| Head::default()));
-        }
-        let place = |offset: usize| Place { width: empty.len() as u32, offset: offset as u32 };
-        let offsets =
-            kernels.iter().enumerate().map(|(at, kernel)| offsets[kernel.host.unwrap_or(at)]);
-        let places = offsets.map(|(fold, head)| (place(fold), place(head))).collect();
-        Self { kernels, places, empty }
-    }
-
-    /// Bytes for each cell.
-    pub fn width(&self) -> usize {
-        self.empty.len()
-    }
-
-    /// Whether some kernel keeps values.
-    pub fn keep(&self) -> bool {
-        self.kernels.iter().any(|kernel| kernel.keeper.is_some())
-    }
-
-    /// The result of one kernel for each of `cells`, as a roomy array.
-    pub fn finish(
-        &self,
-        at: usize,
-        sources: &[&States],
-        cells: &CellBlock,
-    ) -> Result<ArrayRef, Fault> {
-        let kernel = &self.kernels[at];
-        let array = match &kernel.keeper {
-            Some(keeper) => keeper.finish(sources, at, self.places[at].1, cells)?,
-            None => {
-                let (output, count) = (&kernel.outputs[0], cells.count());
-                let width = output.primitive_width().unwrap_or_default();
-                let mut values = MutableBuffer::with_capacity(count * width);
-                let mut validity = BooleanBufferBuilder::new(count);
-                self.finish_into(at, sources, cells, &mut |finished: Finished| {
-                    values.extend_from_slice(finished.values);
-                    validity.append_word(finished.validity, finished.rows.len());
-                })?;
-                from_raw(output, count, values.into(), Some(validity.build().into()))?
-            }
-        };
-        Ok(kernel.outputs.iter().try_fold(array, |array, to| cast(&array, to))?)
-    }
-
-    /// As [`Aggregates::finish`], for a kernel that [folds to its result](Kernel::folded_type).
-    pub fn finish_into(
-        &self,
-        at: usize,
-        sources: &[&States],
-        cells: &CellBlock,
-        sink: Sink,
-    ) -> Result<(), Fault> {
-        let folder = self.kernels[at].folder.as_ref().expect("a kernel folds or keeps");
-        folder.finish(sources, self.places[at].0, cells, sink).map_err(Fault::Overflow)
-    }
-}
 
 #[derive(Clone)]
 pub struct States {
@@ -206,7 +129,7 @@ impl States {
         Ok(())
     }
 
-    /// The rows that cells refer to, for a kernel that [recalls](Kernel::recalls).
+    /// The rows that cells refer to, for a kernel that [recalls](super::Kernel::recalls).
     pub fn recalled_rows(&self, kernel: usize) -> impl Iterator<Item = u64> {
         let place = self.aggregates.places[kernel].0;
         let cells = 0..(self.bytes.len() / self.aggregates.width()) as u32;
@@ -316,11 +239,13 @@ impl States {
         for (at, kernel) in aggregates.kernels.iter().enumerate() {
             let Some(keeper) = &kernel.keeper else { continue };
             let starts = next()?.as_primitive::<UInt32Type>().values().to_vec();
-            let lists = Lists {
-                starts,
-                columns: keeper.no_rows.iter().map(|_| next()).collect::<Result<_>>()?,
-            };
-            states.kept[at].add(&mut states.bytes, aggregates.places[at].1, &lists, 0..);
+            let columns = keeper.no_rows.iter().map(|_| next()).collect::<Result<Vec<_>>>()?;
+            states.kept[at].add(
+                &mut states.bytes,
+                aggregates.places[at].1,
+                (&columns, &starts),
+                0..,
+            );
         }
         Ok(states)
     }

@@ -6,7 +6,7 @@ use arrow::compute::{SortOptions, take};
 use super::Pivot;
 use super::view::View;
 use crate::Result;
-use crate::arrays::canonical_floats;
+use crate::arrays::{canonical_floats, in_pieces};
 use crate::expr::Bound;
 use crate::keys::{KeyTable, sorted_order, sorted_order_by};
 use crate::spec::{Columns, Heading, Plan};
@@ -38,7 +38,10 @@ impl Chosen {
 
     pub fn plain_keys(&self, on: &KeyTable) -> Result<Vec<ArrayRef>> {
         let slots = UInt32Array::from(self.slots.clone());
-        on.keys()?.iter().map(|keys| Ok(take(keys, &slots, None)?)).collect()
+        let in_order = |keys: &ArrayRef| {
+            in_pieces(slots.len(), |at| Ok(take(keys, &slots.slice(at.start, at.len()), None)?))
+        };
+        on.keys()?.iter().map(in_order).collect()
     }
 }
 

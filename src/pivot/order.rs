@@ -8,7 +8,7 @@ use arrow::compute::interleave;
 
 use super::program::Program;
 use super::shard::Shard;
-use crate::arrays::join;
+use crate::arrays::{in_pieces, join};
 use crate::keys::{Groups, sorted_order};
 use crate::{Result, interrupt, parallel};
 
@@ -104,9 +104,7 @@ pub fn index_column(keys: &[Vec<ArrayRef>], column: usize, rows: &[RowRef]) -> R
     let place = |&(shard, row): &RowRef| {
         (shard as usize, if keys[shard as usize].len() > column { row as usize } else { 0 })
     };
-    let chunks = parallel::ranges(0..rows.len().max(1), 1 << 16);
-    join(parallel::map(chunks, rows.len(), |chunk| {
-        let places: Vec<_> = rows.get(chunk).unwrap_or_default().iter().map(place).collect();
-        Ok(interleave(&arrays, &places)?)
-    })?)
+    in_pieces(rows.len(), |piece| {
+        Ok(interleave(&arrays, &Vec::from_iter(rows[piece].iter().map(place)))?)
+    })
 }

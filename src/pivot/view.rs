@@ -10,7 +10,7 @@ use super::reader::{Cells, Reader, Spot, Spots};
 use super::shard::Shard;
 use super::store::Store;
 use crate::aggregate::States;
-use crate::arrays::join;
+use crate::arrays::in_pieces;
 use crate::expr::Bound;
 use crate::spec::{Columns, Heading, Normalize};
 use crate::{Result, parallel};
@@ -80,11 +80,9 @@ impl<'a> View<'a> {
         let columns = view.columns(chosen.slots.iter().map(|&slot| Spot::Slot(slot)));
         let reader = view.reader();
         let cells = reader.locate(&[view.grand_row()], &columns);
-        let parts = parallel::ranges(0..cells.count().max(1), 1 << 16);
-        join(parallel::map(parts, cells.count(), |part| {
-            let part: Vec<_> = part.take(cells.count()).map(|at| cells.get(at)).collect();
-            reader.evaluate(expr, &mut Cells::new(part))
-        })?)
+        in_pieces(cells.count(), |piece| {
+            reader.evaluate(expr, &mut Cells::new(Vec::from_iter(piece.map(|at| cells.get(at)))))
+        })
     }
 
     fn bare(pivot: &'a Pivot) -> Self {
