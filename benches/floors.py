@@ -1,4 +1,4 @@
-"""What a workload costs before any reshaping: crossing Arrow's C interface, and moving its bytes."""
+"""What a workload costs before any reshaping: crossing the C interface, and moving its bytes."""
 
 from __future__ import annotations
 

@@ -81,13 +81,13 @@ def _measure(name: str, engine: str, path: Path, seed: int, seconds: float) -> F
         times.append(again)
 
     tidy = job.tidy(result)
-    return {
+    checked = {"fingerprint": fingerprint(tidy, job.keys)} if job.is_repeatable(engine) else {}
+    return checked | {
         "ms": min(times) * 1e3,
         "first_ms": first * 1e3,
         "calls": len(times),
         "peak_mib": peak,
         "result_mib": tidy.get_total_buffer_size() / 2**20,
-        "fingerprint": fingerprint(tidy, job.keys),
     }
 
 

@@ -27,6 +27,10 @@ class Job(ABC):
         """The columns that identify a row of the result."""
         return self.index
 
+    def is_repeatable(self, engine: str) -> bool:
+        """Whether an engine's result is one that others can be held to."""
+        return True
+
     def tidy(self, result: Any) -> pa.Table:
         """Any engine's result as a table that can be compared with the others'."""
         if not isinstance(result, pd.DataFrame):

@@ -39,6 +39,10 @@ class Pivot(Job):
             calls["polars"] = self.polars
         return calls
 
+    def is_repeatable(self, engine: str) -> bool:
+        # DuckDB's threads take the rows in any order.
+        return engine != "duckdb" or not {"first", "last"}.intersection(self.aggs)
+
     def tidy(self, result: Any) -> pa.Table:
         table = super().tidy(result)
         if not self.columns:

@@ -109,22 +109,22 @@ impl Keeper {
     ) -> Result<ArrayRef, Fault> {
         // Source by source and row by row is how the values lie.
         let by_source = Groups::new(cells.rows.iter().map(|row| row.source), sources.len());
-        // One empty cell stands for them all, and the others move up, with no branch.
-        let mut occupied = vec![(0, Head::default()); cells.count() + 2];
-        let (mut picks, mut count) = (vec![0; cells.count()], 1);
+        // One empty cell stands for them all.
+        let (mut occupied, mut picks) = (vec![(0, Head::default())], vec![0; cells.count()]);
         for row in by_source.rows.into_iter().map(|row| row as usize) {
             let CellRef { source, cell } = cells.rows[row];
-            let picks = picks.iter_mut().skip(row).step_by(cells.rows.len());
-            for (pick, offset) in picks.zip(&cells.offsets) {
-                let head = place.get::<Head>(&sources[source as usize].bytes, cell + offset);
-                let is_occupied = head != Head::default();
-                (occupied[count], *pick) = ((source, head), count as u32 * u32::from(is_occupied));
-                count += usize::from(is_occupied);
+            let bytes = sources[source as usize].bytes.as_slice();
+            for (column, offset) in cells.offsets.iter().enumerate() {
+                let head = place.get::<Head>(bytes, cell + offset);
+                if head != Head::default() {
+                    picks[column * cells.rows.len() + row] = occupied.len() as u32;
+                    occupied.push((source, head));
+                }
             }
         }
         let picks = UInt32Array::from(picks);
         let kept = |&(source, head): &(u32, Head)| (&sources[source as usize].kept[kernel], head);
-        match self.finish_chains(&Chains::follow(occupied[..count].iter().map(kept))) {
+        match self.finish_chains(&Chains::follow(occupied.iter().map(kept))) {
             Ok(values) => Ok(take(&values, &picks, None)?),
             Err(Fault::Overflow(at)) => Err(Fault::Overflow(
                 picks.values().iter().take_while(|&&pick| pick as usize != at).count(),

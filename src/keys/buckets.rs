@@ -1,14 +1,14 @@
 //! Spreads rows over buckets by a hash of their key.
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::NullBuffer;
 
 use super::bytes::{ByteKeys, Bytes, Window};
 use super::coder::Keys;
-use super::plain::{Visitor, visit};
+use super::plain::{Visitor, take_plain, visit};
 use super::store::Head;
-use super::{BLOCK, Groups};
-use crate::parallel;
+use super::{BLOCK, Codec, Groups, KeyTable};
+use crate::{Result, parallel};
 
 /// Enough that one bucket's cells usually fit in cache, and few enough to write to at once.
 pub const BUCKETS: usize = 256;
@@ -30,6 +30,39 @@ pub fn hash_rows(columns: &[ArrayRef], rows: usize) -> Vec<u32> {
 pub fn sort_by_bucket(columns: &[ArrayRef], rows: usize) -> Groups {
     let hashes = hash_rows(columns, rows);
     Groups::new(hashes.iter().map(|hash| hash >> (u32::BITS - BUCKETS.ilog2())), BUCKETS)
+}
+
+/// Plain keys in the order of their groups, which are usually buckets.
+pub struct ByBucket {
+    pub keys: Vec<ArrayRef>,
+    /// Where each key was.
+    pub buckets: Groups,
+}
+
+impl ByBucket {
+    pub fn new(keys: &[ArrayRef], rows: usize) -> Result<Self> {
+        Self::of_groups(keys, sort_by_bucket(keys, rows))
+    }
+
+    pub fn of_groups(keys: &[ArrayRef], buckets: Groups) -> Result<Self> {
+        let order = UInt32Array::from(buckets.rows.clone());
+        let keys = keys.iter().map(|key| take_plain(key, &order)).collect::<Result<_>>()?;
+        Ok(Self { keys, buckets })
+    }
+}
+
+/// Whether no key is in `pieces` twice.
+pub fn are_distinct(codecs: &[Codec], pieces: &[&ByBucket]) -> Result<bool> {
+    let rows: usize = pieces.iter().map(|piece| piece.buckets.rows.len()).sum();
+    let buckets = parallel::ranges(0..BUCKETS, ((BUCKETS << 12) / rows.max(1)).clamp(1, BUCKETS));
+    let distinct = parallel::map(buckets, rows, |buckets| {
+        let (mut table, mut count) = (KeyTable::new(codecs), 0);
+        for piece in pieces {
+            count += table.codes(&piece.keys, piece.buckets.span(buckets.clone()))?.len();
+        }
+        Ok(table.count() == count)
+    })?;
+    Ok(!distinct.contains(&false))
 }
 
 struct Mix<'a> {

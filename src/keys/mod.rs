@@ -19,7 +19,7 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, SortField};
 
-pub use buckets::{BUCKETS, hash_rows, sort_by_bucket};
+pub use buckets::{BUCKETS, ByBucket, are_distinct, hash_rows, sort_by_bucket};
 pub use categories::Categories;
 pub use codec::{Codec, Reading};
 pub use order::{Groups, sorted_order, sorted_order_by};

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use arrow::array::{ArrayRef, UInt32Array};
+use arrow::array::ArrayRef;
 
 use super::feeder::Feeder;
 use super::grid::{Grid, PREFETCHED_CELLS};
 use super::morsel::Morsel;
 use super::program::{Program, duplicate_cell};
 use crate::aggregate::Fault;
-use crate::keys::{Groups, KeyTable, first_positions, sort_by_bucket, take_plain};
+use crate::keys::{ByBucket, KeyTable, first_positions};
 use crate::limits::{Budget, Claim};
 use crate::{Error, Result, interrupt};
 
@@ -30,26 +30,19 @@ pub enum Part<'a> {
 
 /// The keys of a grid that is to be merged into others, sorted by bucket.
 pub struct Donor {
-    pub keys: Vec<ArrayRef>,
+    pub sorted: ByBucket,
     first_rows: Vec<u64>,
-    pub buckets: Groups,
 }
 
 impl Donor {
     /// `keys` has a row for each of `first_rows`, and may have the same key several times.
     pub fn new(keys: &[ArrayRef], first_rows: &[u64]) -> Result<Self> {
-        let buckets = sort_by_bucket(keys, first_rows.len());
-        Self::of_groups(keys, first_rows, buckets)
+        Ok(Self::of_sorted(ByBucket::new(keys, first_rows.len())?, first_rows))
     }
 
-    pub fn of_groups(keys: &[ArrayRef], first_rows: &[u64], buckets: Groups) -> Result<Self> {
-        let order = UInt32Array::from(buckets.rows.clone());
-        let keys = keys.iter().map(|key| take_plain(key, &order)).collect::<Result<_>>()?;
-        Ok(Self {
-            keys,
-            first_rows: buckets.rows.iter().map(|&row| first_rows[row as usize]).collect(),
-            buckets,
-        })
+    pub fn of_sorted(sorted: ByBucket, first_rows: &[u64]) -> Self {
+        let first_rows = sorted.buckets.rows.iter().map(|&row| first_rows[row as usize]).collect();
+        Self { sorted, first_rows }
     }
 }
 
@@ -131,7 +124,7 @@ impl Shard {
                     self.note_first_rows(rows, |at| morsel.row_number(start + at));
                 }
                 Part::Cells { donor, .. } => {
-                    self.keys.encode(&donor.keys, start, rows)?;
+                    self.keys.encode(&donor.sorted.keys, start, rows)?;
                     self.note_first_rows(rows, |at| donor.first_rows[start + at]);
                 }
             }
@@ -163,7 +156,7 @@ impl Shard {
                     feeder.feed(&mut self.grid, morsel, rows.clone(), ours, *slots)
                 }
                 Part::Cells { donor, grid, rows, slots } => {
-                    self.grid.absorb(grid, &donor.buckets.rows[rows.clone()], ours, slots)
+                    self.grid.absorb(grid, &donor.sorted.buckets.rows[rows.clone()], ours, slots)
                 }
             };
             fed.or_else(|fault| Err(self.explain(fault, program, on)?))?;

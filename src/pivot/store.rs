@@ -39,7 +39,7 @@ impl<'a> Piece<'a> {
                 Part::Rows { morsel, rows: span(starts)?, slots }
             }
             Self::Cells { donor, grid, slots } => {
-                Part::Cells { donor, grid, rows: span(&donor.buckets.starts)?, slots }
+                Part::Cells { donor, grid, rows: span(&donor.sorted.buckets.starts)?, slots }
             }
         })
     }

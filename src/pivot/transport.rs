@@ -16,7 +16,7 @@ use super::program::Program;
 use super::shard::{Donor, Part};
 use super::store::{Piece, same_slots};
 use crate::aggregate::States;
-use crate::keys::{Codec, Groups, hash_rows};
+use crate::keys::{ByBucket, Codec, Groups, hash_rows};
 use crate::limits::Budget;
 use crate::spec::Plan;
 use crate::{Error, Limits, Result, parallel};
@@ -138,7 +138,7 @@ impl Pivot {
             let hashes = hash_rows(&by_value(program, &keys)?, shard.keys.count());
             let groups =
                 Groups::new(hashes.iter().map(|hash| (hash & 0xff_ffff) % parts as u32), parts);
-            Donor::of_groups(&keys, &shard.first_rows, groups)
+            Ok(Donor::of_sorted(ByBucket::of_groups(&keys, groups)?, &shard.first_rows))
         })?;
         let slots = &same_slots(program, &self.on);
         parallel::map(0..parts, self.store.cells(), |part| {
@@ -147,7 +147,7 @@ impl Pivot {
                 .map(|(donor, shard)| Part::Cells {
                     donor,
                     grid: &shard.grid,
-                    rows: donor.buckets.span(part..part + 1),
+                    rows: donor.sorted.buckets.span(part..part + 1),
                     slots,
                 })
                 .collect();

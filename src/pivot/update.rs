@@ -11,11 +11,11 @@ use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
 use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, rounds};
-use super::shard::{Donor, Part, Shard};
+use super::shard::{Part, Shard};
 use super::store::{Store, same_slots};
 use super::task::{Partial, Task};
 use crate::arrays::bytes_of;
-use crate::keys::{BUCKETS, KeyTable};
+use crate::keys::{KeyTable, are_distinct};
 use crate::limits::Budget;
 use crate::spec::Columns;
 use crate::table::{Stream, Table};
@@ -83,7 +83,9 @@ impl Pivot {
         }
         let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
         // So small a grid is faster dense, even if it is twice as empty as others may be.
-        let incoming = 2 * parts.iter().map(Part::cells).sum::<usize>();
+        // Kept values are not: each empty cell costs them more.
+        let leeway = if self.program.aggregates.keep() { 1 } else { 2 };
+        let incoming = leeway * parts.iter().map(Part::cells).sum::<usize>();
         self.store.shards[0].take_in_as(incoming, &parts, &self.program, &self.on)
     }
 
@@ -110,7 +112,8 @@ impl Pivot {
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
         let donors =
             parallel::map(shards(), 4 * keys, |shard| shard.map(Shard::donor).transpose())?;
-        if may_stand && self.share_no_key(&donors, rows)? {
+        let sorted: Vec<_> = donors.iter().flatten().map(|donor| &donor.sorted).collect();
+        if may_stand && are_distinct(&self.program.codecs[self.program.index()], &sorted)? {
             return self.keep_shards(partials, &slots, rows);
         }
         let is_listed = self.program.listing().is_some();
@@ -133,17 +136,6 @@ impl Pivot {
             parallel::map(shards, work, |(shard, slots)| shard.move_to(budget, slots, count))?;
         self.store = Store::of_shards(shards, self.store.columns, budget);
         Ok(())
-    }
-
-    fn share_no_key(&self, donors: &[Option<Donor>], work: usize) -> Result<bool> {
-        let apart = parallel::map(parallel::ranges(0..BUCKETS, 4), work, |buckets| {
-            let (mut keys, mut count) = (self.program.key_table(self.program.index()), 0);
-            for donor in donors.iter().flatten() {
-                count += keys.codes(&donor.keys, donor.buckets.span(buckets.clone()))?.len();
-            }
-            Ok(keys.count() == count)
-        })?;
-        Ok(!apart.contains(&false))
     }
 
     /// Adds `count` pivot keys, and gives the slot of each.

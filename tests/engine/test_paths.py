@@ -209,3 +209,21 @@ def test_quantiles_of_millions_of_values_in_one_cell_equal_numpys(distinct):
     table = pa.table({"c": np.zeros(len(values), "int8"), "v": values})
     wide = pv.pivot(table, "c", index=[], agg={f"q{q}": f"quantile_cont(v, {q})" for q in shares})
     assert list(wide.to_pylist()[0].values()) == pytest.approx(np.quantile(values, shares), 1e-12)
+
+
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+@pytest.mark.parametrize("repeat", [None, 1, 2**16, 69_999])
+@pytest.mark.parametrize("text", [False, True], ids=["numbers", "text"])
+def test_a_large_dictionary_groups_by_value_even_with_an_entry_twice(order, repeat, text):
+    rng = np.random.default_rng(3)
+    numbers = 10**6 + (np.arange(70_000) if order == "sorted" else rng.permutation(70_000))
+    if repeat:
+        numbers[repeat] = numbers[repeat - 1]
+    entries = pa.array(numbers).cast(pa.string()) if text else pa.array(numbers)
+    first = pa.DictionaryArray.from_arrays(rng.permutation(70_000).astype("int32"), entries)
+    later = pa.concat_arrays([entries[5:9], pa.array([7]).cast(entries.type)]).dictionary_encode()
+    for keys in [pa.chunked_array([first]), pa.chunked_array([first, later])]:
+        table = pa.table({"k": keys, "c": np.zeros(len(keys), "int8")})
+        plain = table.set_column(0, "k", keys.cast(entries.type))
+        wide, expected = (pv.pivot(data, "c", agg="len") for data in (table, plain))
+        assert wide.set_column(0, "k", wide["k"].cast(entries.type)) == expected
