@@ -132,6 +132,8 @@ def _hard() -> dict[str, Workload]:
         f"keys_{name}": checked(partial(hard_keys.table, keys), baseline=usual and f"keys_{usual}")
         for name, (keys, usual) in hard_keys.CASES.items()
     }
+    for name in ("keys_drawn_from_as_many", "keys_all_distinct"):  # few enough to be repeated
+        suite[name] = replace(suite[name], max_rows=3_000_000)
     growing = {
         "rows": (partial(hard_keys.table, hard_keys.ordinary), None),
         "columns": (hard_keys.wide, None),
