@@ -131,8 +131,11 @@ def mock_container(folder, room):
         for group, (name, figure) in itertools.product([own, *own.parents], figures.items()):
             if group.is_relative_to(folder):
                 (group / name).write_text(f"{figure}\n")
-    cover = 'for at in $(findmnt -nl -t cgroup,cgroup2 -o TARGET); do mount --bind "$0" $at; done'
-    return ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{cover}; exec "$@"', folder]
+    script = """groups=$(findmnt -nl -t cgroup,cgroup2 -o TARGET)
+        for at in $groups; do mount --bind "$0" $at; done
+        exec "$@"
+    """
+    return ["unshare", "--map-root-user", "--mount", "sh", "-ec", script, folder]
 
 
 def refuses_a_gigabyte():
@@ -146,7 +149,7 @@ def refuses_a_gigabyte():
 def test_a_containers_limit_counts_and_its_file_cache_does_not(tmp_path):
     under = mock_container(tmp_path, 400 * MIB)
     if not shutil.which(under[0]) or subprocess.run([*under, "true"], check=False).returncode:
-        pytest.skip("needs a mount namespace")
+        pytest.skip("needs control groups and a mount namespace")
     assert child.run(refuses_a_gigabyte, under=under)
 
 
