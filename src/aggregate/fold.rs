@@ -1,7 +1,6 @@
 //! Aggregates with a small state of fixed size, and the loops that they all share.
 
 use std::iter::repeat;
-use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -78,8 +77,8 @@ pub type Sink<'a> = &'a mut dyn FnMut(Finished);
 
 pub struct Finished<'a> {
     pub column: usize,
-    /// They start at a multiple of 64.
-    pub rows: Range<usize>,
+    /// 64, but for the last of a column.
+    pub rows: usize,
     pub values: &'a [u8],
     pub validity: u64,
 }
@@ -218,7 +217,7 @@ impl<F: Fold> Folder for F {
                 }
                 sink(Finished {
                     column,
-                    rows: first..first + rows.len(),
+                    rows: rows.len(),
                     values: bytemuck::cast_slice(&values[..rows.len()]),
                     validity: validity >> (64 - rows.len()),
                 });

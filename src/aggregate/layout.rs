@@ -62,7 +62,7 @@ impl Aggregates {
                 let mut validity = BooleanBufferBuilder::new(count);
                 self.finish_into(at, sources, cells, &mut |finished: Finished| {
                     values.extend_from_slice(finished.values);
-                    validity.append_word(finished.validity, finished.rows.len());
+                    validity.append_word(finished.validity, finished.rows);
                 })?;
                 from_raw(output, count, values.into(), Some(validity.build().into()))?
             }

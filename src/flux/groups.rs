@@ -11,10 +11,11 @@ use foldhash::HashMap;
 use super::label::{key_label, show_key};
 use super::points::{Chunk, Points};
 use super::runs::run_starts;
-use crate::keys::Grouper;
+use crate::keys::{Grouper, first_positions};
+use crate::texts::pick;
 use crate::types::{decode, type_name};
 use crate::unpivot::arrays::join;
-use crate::unpivot::select::{pick, repeated};
+use crate::unpivot::select::repeated;
 use crate::{Error, Result, parallel};
 
 pub(super) struct Groups {
@@ -122,7 +123,8 @@ impl Census<'_> {
         let count = keys[0].len();
         let (group_key, column_key) = keys.split_at(self.group_keys.len());
         let groups = self.group_codes.codes(group_key, count)?;
-        let new_groups = first_rows(&groups, self.columns.len() as u32);
+        let new = self.columns.len()..self.group_codes.count();
+        let new_groups = UInt32Array::from(first_positions(&groups, new));
         if !new_groups.is_empty() {
             self.columns.resize(self.columns.len() + new_groups.len(), Vec::new());
             let new_keys = rows_of(group_key, &new_groups)?;
@@ -197,22 +199,13 @@ fn find_series(keys: &[ArrayRef], types: &[DataType]) -> Result<(Vec<ArrayRef>, 
         let lengths = ends.zip(&starts).map(|(end, &start)| end - start as usize).collect();
         return Ok((rows_of(keys, &starts.into())?, Members::Runs(lengths)));
     }
-    let codes = Grouper::new(types)?.codes(keys, rows)?;
-    Ok((rows_of(keys, &first_rows(&codes, 0))?, Members::Codes(codes)))
+    let mut series = Grouper::new(types)?;
+    let codes = series.codes(keys, rows)?;
+    Ok((rows_of(keys, &first_positions(&codes, 0..series.count()).into())?, Members::Codes(codes)))
 }
 
 fn types(fields: &[FieldRef]) -> Vec<DataType> {
     fields.iter().map(|field| field.data_type().clone()).collect()
-}
-
-/// The first row of each code from `next` on. Codes are given in first-seen order.
-fn first_rows(codes: &[u32], mut next: u32) -> UInt32Array {
-    let is_new = |(_, code): &(u32, &u32)| {
-        let is_new = **code == next;
-        next += u32::from(is_new);
-        is_new
-    };
-    Vec::from_iter((0..).zip(codes).filter(is_new).map(|(row, _)| row)).into()
 }
 
 fn rows_of(columns: &[ArrayRef], rows: &UInt32Array) -> Result<Vec<ArrayRef>> {

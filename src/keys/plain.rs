@@ -7,12 +7,11 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryViewArray, ByteView, GenericBinaryArray, MAX_INLINE_VIEW_LEN,
     OffsetSizeTrait, UInt32Array,
 };
-use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 
 use super::bytes::{ByteKeys, Bytes, Window};
 use crate::Result;
-use crate::texts::pick_texts;
+use crate::texts::pick;
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
@@ -77,11 +76,7 @@ fn sixteen(bytes: &[u8], start: usize) -> Option<&[u8; 16]> {
 
 /// The keys at `rows`, with their bytes next to each other.
 pub fn take_plain(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    let taken = match array.data_type() {
-        DataType::Binary => pick_texts(array.as_binary::<i32>(), rows)?,
-        DataType::LargeBinary => pick_texts(array.as_binary::<i64>(), rows)?,
-        _ => take(array, rows, None)?,
-    };
+    let taken = pick(array, rows)?;
     Ok(match taken.as_binary_view_opt() {
         Some(views) if !views.data_buffers().is_empty() => Arc::new(views.gc()),
         _ => taken,

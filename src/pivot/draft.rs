@@ -135,7 +135,7 @@ impl Band<'_> {
     #[inline(always)]
     pub fn push(&mut self, Finished { column, rows, values, validity }: Finished) {
         if let Self::Fixed { columns, .. } = self {
-            let next = columns[column].advance(values.len(), rows.len());
+            let next = columns[column].advance(values.len(), rows);
             next.0.write_copy_of_slice(values);
             next.1[0] = validity.to_le();
             // Short writes to many places would each wait for their memory.

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, ListArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::{CastOptions, cast_with_options, concat};
+use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field};
 
 use super::titles::show_value;
+use crate::arrays::cast;
 use crate::types::{enum_lacks, type_name};
 use crate::value::Value;
 use crate::{Error, Result};
@@ -57,7 +60,7 @@ fn as_list(values: &[Value], data_type: &DataType) -> Option<ArrayRef> {
     let items = concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>()).ok()?;
     let offsets = OffsetBuffer::from_lengths([values.len()]);
     let list = ListArray::try_new(item.clone(), offsets, items, None).ok()?;
-    cast_with_options(&list, data_type, &CastOptions { safe: false, ..Default::default() }).ok()
+    cast(&(Arc::new(list) as ArrayRef), data_type).ok()
 }
 
 /// As an error message shows it.

@@ -12,7 +12,7 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
-pub use self::pick::{pick_texts, repeat_strings};
+pub use self::pick::{pick, repeat_strings};
 use crate::limits::Budget;
 use crate::{Result, prefetch};
 

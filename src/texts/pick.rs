@@ -4,10 +4,11 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, GenericByteArray, GenericStringArray, OffsetSizeTrait, UInt32Array,
+    Array, ArrayRef, AsArray, GenericByteArray, GenericStringArray, OffsetSizeTrait, UInt32Array,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
-use arrow::datatypes::{ArrowNativeType, ByteArrayType, GenericStringType};
+use arrow::compute::take;
+use arrow::datatypes::{ArrowNativeType, ByteArrayType, DataType, GenericStringType};
 use arrow::error::ArrowError;
 
 use crate::Result;
@@ -16,8 +17,18 @@ use crate::Result;
 const NARROW: usize = 16;
 const WIDE: usize = 48;
 
-/// The values at `rows`, which have no nulls.
-pub fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
+/// The values at `rows`, which have no nulls. Any type but these is left to Arrow's `take`.
+pub fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+    match array.data_type() {
+        DataType::Utf8 => pick_texts(array.as_string::<i32>(), rows),
+        DataType::LargeUtf8 => pick_texts(array.as_string::<i64>(), rows),
+        DataType::Binary => pick_texts(array.as_binary::<i32>(), rows),
+        DataType::LargeBinary => pick_texts(array.as_binary::<i64>(), rows),
+        _ => Ok(take(array, rows, None)?),
+    }
+}
+
+fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
     array: &GenericByteArray<T>,
     rows: &UInt32Array,
 ) -> Result<ArrayRef> {

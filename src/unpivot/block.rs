@@ -11,8 +11,9 @@ use arrow::datatypes::DataType;
 
 use super::arrays::{join, slice};
 use super::lines::{Lines, kept_cells};
-use super::select::{pick, pick_filled, repeat};
+use super::select::{pick_filled, repeat};
 use super::{DropNulls, Order, Unpivot, Values};
+use crate::texts::pick;
 use crate::types::{cast_exactly, cast_rounding};
 use crate::{Error, Result, table};
 

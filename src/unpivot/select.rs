@@ -12,19 +12,10 @@ use arrow::compute::take;
 use arrow::datatypes::{ArrowPrimitiveType, DataType};
 
 use crate::Result;
-use crate::texts::{pick_texts, repeat_strings};
+use crate::texts::{pick, repeat_strings};
 
 /// A string that is repeated this often is quicker to copy in bulk than to pick each time.
 const MANY_REPEATS: usize = 16;
-
-/// The values at `rows`.
-pub fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    match array.data_type() {
-        DataType::Utf8 => pick_texts(array.as_string::<i32>(), rows),
-        DataType::LargeUtf8 => pick_texts(array.as_string::<i64>(), rows),
-        _ => Ok(take(array, rows, None)?),
-    }
-}
 
 /// As [`pick`], for rows that are known to hold no null.
 pub(super) fn pick_filled(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {

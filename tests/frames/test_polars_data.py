@@ -86,8 +86,6 @@ def test_categoricals_cross_between_pandas_and_polars():
 @pytest.mark.parametrize("chunks", [1, 3])
 @pytest.mark.parametrize("small_codes", [False, True], ids=["global", "own categories"])
 def test_a_long_categorical_gives_what_polars_own_export_does(chunks, small_codes):
-    if small_codes and not hasattr(pl, "Categories"):
-        pytest.skip("needs polars 1.32")
     dtype = (
         pl.Categorical(pl.Categories("few", "tests", pl.UInt8)) if small_codes else pl.Categorical
     )

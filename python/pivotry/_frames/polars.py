@@ -49,9 +49,7 @@ class PolarsFrame(Frame):
             raise SpecError(f'column "{name}" holds Python objects. Cast it, or leave it out')
         if not types.isdisjoint((pl.Struct, pl.Array, pl.List)) and pl.__version__.startswith("1."):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
-        recodes = (
-            frame.height >= _MANY_ROWS and pl.Categorical in types and hasattr(pl, "Categories")
-        )
+        recodes = frame.height >= _MANY_ROWS and pl.Categorical in types
         try:
             # The direct way is quicker, but it would copy a frame of several chunks into one.
             if frame.width and frame.n_chunks() == 1 and not recodes:
