@@ -107,6 +107,19 @@ def test_a_sum_that_is_not_a_number_is_filled():
     assert pivot_table(data, "v", "k", None, "sum", 7, dropna=False)["v"].tolist() == [7]
 
 
+@pytest.mark.parametrize("fill_value", [1000.0, -1.0, 1e30, np.inf, BIG, 2**63 + 1, 2**70])
+@pytest.mark.parametrize("dtype", ["int8", "uint64", "Int8", "UInt8", "Int64", "int64[pyarrow]"])
+def test_a_fill_value_beyond_the_dtypes_range_is_kept(dtype, fill_value):
+    table = pivot_table(long([3, 4], dtype), "v", "k", "c", "max", fill_value)
+    assert table.to_dict("list") == {"x": [3, fill_value], "y": [fill_value, 4]}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32"])
+def test_a_fill_value_does_not_overflow_a_narrow_float(dtype):
+    table = pivot_table(long([3, 4], dtype), "v", "k", "c", "max", 1e300)
+    assert table.to_dict("list") == {"x": [3, 1e300], "y": [1e300, 4]}
+
+
 def test_a_duplicate_cell_is_named_in_the_callers_terms():
     data = pd.DataFrame({"k": [6, 7, 7], "c": pd.Categorical(["x"] * 3), "v": 1})
     with pytest.raises(pv.DuplicateCellError, match=r"k=7, c='x'.*pivot_table"):

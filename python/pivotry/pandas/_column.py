@@ -86,9 +86,9 @@ class Column:
         dtype = holding(self.dtype, value)
         if dtype.kind == "f" and self._rounds():
             dtype = OBJECT
-        if self.pool is None and number_type(dtype) is not None:
+        if self.pool is None and (number := number_type(dtype)) is not None:
             array = self.array.cast(arrow_type(dtype), safe=False)
-            filler = pa.scalar(value).cast(array.type, safe=False)
+            filler = pa.scalar(number.type(value))
             return replace(
                 self, array=pc.if_else(array.is_null(nan_is_null=True), filler, array), dtype=dtype
             )

@@ -1,5 +1,6 @@
 """pandas' dtypes: their three families of numbers, and which values they hold exactly."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -59,17 +60,21 @@ def holding(dtype: Dtype, value: Any) -> Dtype:
         return dtype
     if own.kind not in ("b" if number.kind == "b" else "iuf"):
         return OBJECT
-    if number.kind in "bf":
+    if number.kind == "b":
         return dtype
+    if number.kind == "f":
+        overflows = float(np.finfo(number).max) < abs(float(value)) < math.inf
+        return in_family(FLOAT64, dtype) if overflows else dtype
     if own.kind == "f":
-        return (
-            dtype
-            if not isinstance(dtype, np.dtype) and value % 1 == 0
-            else in_family(FLOAT64, dtype)
-        )
-    if holds_range(number, value, value):
+        # Nullable integers take a whole float as the integer that it is.
+        is_whole = float(value).is_integer() and holds_range(INT64, int(value), int(value))
+        if isinstance(dtype, np.dtype) or not is_whole:
+            return in_family(FLOAT64, dtype)
+    integer = int(value)
+    if holds_range(number, integer, integer):
         return dtype
-    return in_family(np.promote_types(number, np.min_scalar_type(value)), dtype)
+    wider = np.promote_types(number, np.min_scalar_type(integer))
+    return OBJECT if wider.kind == "f" and float(integer) != integer else in_family(wider, dtype)
 
 
 def rounded_as_float(values: Values) -> int | None:
