@@ -8,10 +8,10 @@ use arrow::array::{
 };
 use arrow::compute::{SortOptions, can_cast_types, cast, nullif, take};
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{FieldRef, Float64Type};
+use arrow::datatypes::{FieldRef, Float64Type, IntervalUnit};
 
 use super::common::{digits, list_item};
-use super::{common_type, decode, decoded_type, type_name};
+use super::{common_type, decode, decoded_type, parse_intervals, type_name};
 use crate::label::show;
 use crate::value::Value;
 use crate::{Error, Result};
@@ -88,7 +88,10 @@ impl Cast<'_> {
         if !can_cast_types(from, to) {
             return Err(self.unsupported(from, to));
         }
-        let result = cast(array, to)?;
+        let result = match to {
+            Interval(IntervalUnit::MonthDayNano) if from.is_string() => parse_intervals(array)?,
+            _ => cast(array, to)?,
+        };
         let lost = if result.null_count() > array.null_count() {
             (0..array.len()).find(|&row| result.is_null(row) && array.is_valid(row))
         } else if self.exact {

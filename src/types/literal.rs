@@ -2,14 +2,13 @@
 
 use arrow::array::timezone::Tz;
 use arrow::array::{ArrayRef, new_null_array};
-use arrow::compute::kernels::cast_utils::{
-    parse_interval_month_day_nano, string_to_datetime, string_to_time_nanoseconds,
-};
+use arrow::compute::kernels::cast_utils::{string_to_datetime, string_to_time_nanoseconds};
 use arrow::datatypes::{DataType, TimeUnit, i256};
 use chrono::{DateTime, FixedOffset, TimeZone, Utc};
 
 use super::common::digits;
 use super::digits::Digits;
+use super::parse::{parse_bytes, parse_interval};
 use super::{cast_rounding, decoded_type};
 use crate::label::shortest;
 use crate::value::{NANOS_PER_DAY, NANOS_PER_SECOND, Value, nanos, nanos_per};
@@ -33,7 +32,7 @@ impl Value {
             (Self::Boolean(_), Boolean) => self.clone(),
             (Self::Text(text), Boolean) => Self::Boolean(text.trim().to_lowercase().parse().ok()?),
             (Self::Text(_), Utf8 | LargeUtf8 | Utf8View) => self.clone(),
-            (Self::Text(text), _) if is_bytes(to) => Self::Bytes(text.clone().into()),
+            (Self::Text(text), _) if is_bytes(to) => Self::Bytes(parse_bytes(text)),
             (Self::Bytes(_), _) if is_bytes(to) => self.clone(),
             (_, Float16 | Float32 | Float64) => Self::Float(self.float(to)?),
             _ if to.is_integer() => Self::Integer(self.digits()?.at_scale(0)?.to_i128()?),
@@ -56,7 +55,7 @@ impl Value {
                 ticks((*time).into(), *unit).map(|_| self.clone())?
             }
             (Self::Text(text), Duration(_) | Interval(_)) => {
-                let parts = parse_interval_month_day_nano(text).ok()?;
+                let parts = parse_interval(text)?;
                 let (months, days, nanoseconds) = (parts.months, parts.days, parts.nanoseconds);
                 Self::Interval { months, days, nanoseconds }.converted(to)?
             }

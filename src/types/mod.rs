@@ -6,6 +6,7 @@ mod digits;
 mod enums;
 mod literal;
 mod name;
+mod parse;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::take;
@@ -15,6 +16,7 @@ pub use cast::{cast_exactly, cast_rounding};
 pub use common::common_type;
 pub use enums::{ENUM_NOTE, enum_lacks};
 pub use name::type_name;
+pub use parse::{parse_bytes, parse_intervals};
 
 use crate::Result;
 

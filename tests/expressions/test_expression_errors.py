@@ -27,6 +27,7 @@ import pivotry as pv
         ("ts = tz", "cannot be compared", "ts ="),
         ("ts = '2020-01-01 00:00+02'", "cannot be compared", "ts ="),
         ("coalesce(i, s)", 'column "i" (int32) and column "s" (string)', "coalesce"),
+        ("d + '1'", "a date with days", "d +"),
         ("d::INT", "cannot be cast to INTEGER", "d::"),
         ("i::GEOMETRY", "type GEOMETRY is not supported", "i::"),
         ("date_trunc('fortnight', d)", 'no part "fortnight"', "date_trunc"),

@@ -78,6 +78,9 @@ CASTS = listed("""
     ts::VARCHAR::TIMESTAMP
     'ab'::BLOB; -i::VARCHAR::INT; '1969-12-31 23:59:59.0000019'::TIMESTAMP_NS::TIMESTAMP
     '2020-01-01 00:00:00.0000019'::TIMESTAMP_NS::TIMESTAMP; TRY_CAST(s AS BOOLEAN)
+    '2020-01-01 00:00:00.9'::TIMESTAMP_S; '2020-01-01 00:00:00.0009'::TIMESTAMP_MS
+    '90'::INTERVAL; '01:30'::INTERVAL; '-2 days -00:01:02.5'::INTERVAL; (ts - d)::VARCHAR::INTERVAL
+    'a\\xFF\\x5cx'::BLOB; 'a\\xFF'::BLOB = 'a\\xff'
 """)
 PARTS = ["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
 OTHER_PARTS = ["decade", "century", "isoyear", "dow", "isodow", "doy", "millisecond", "epoch"]
@@ -98,6 +101,7 @@ DATES = [
         tz AT TIME ZONE 'Asia/Kolkata'; ts AT TIME ZONE 'America/New_York'; tz AT TIME ZONE 'utc'
         (ts + INTERVAL 1 HOUR) AT TIME ZONE 'Europe/Berlin'; tz AT TIME ZONE 'asia/tokyo'
         hour(ts AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo'); date(tz); ts + '1 day'
+        ts + '1'; ts - d > '2'; d + INTERVAL (NULL) DAY; INTERVAL 1e1 DAY; INTERVAL 1 DAY + (ts - d)
     """),
 ]
 MANY = ", ".join(map(str, range(14)))

@@ -228,3 +228,15 @@ def test_a_dictionary_entry_that_no_row_has_cannot_fail():
 )
 def test_a_column_of_the_null_type_gives_nulls(expression):
     assert values(expression, a=pa.nulls(3)) == [None] * 3
+
+
+@pytest.mark.parametrize("key", [b"a\xff\\x41", dt.timedelta(days=-1, seconds=90.5)])
+def test_a_label_lists_its_own_key(key):
+    table = pa.table({"c": [key]})
+    labels = pv.pivot(table, "c", agg="len").column_names
+    assert pv.pivot(table, "c", agg="len", on_columns=labels).to_pylist() == [{labels[0]: 1}]
+
+
+def test_unpivot_reads_a_bare_number_as_an_interval_of_seconds():
+    long = pv.unpivot(pa.table({"a": ["5"]}), "a", dtypes={"value": pa.month_day_nano_interval()})
+    assert long["value"].to_pylist() == [pa.MonthDayNano([0, 0, 5 * 10**9])]

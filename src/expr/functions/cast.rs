@@ -1,9 +1,11 @@
 //! CAST and TRY_CAST. They round as DuckDB does; a value out of range or unreadable is never kept.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, LargeBinaryArray, new_null_array,
+};
 use arrow::compute::{can_cast_types, cast, nullif};
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{Date32Type, Float32Type, Float64Type};
+use arrow::datatypes::{Date32Type, Float32Type, Float64Type, IntervalUnit, TimeUnit};
 
 use super::clock::{Clock, parse_moment, ticks, typed};
 use super::coerce::widen;
@@ -13,6 +15,7 @@ use crate::expr::display::sql_type;
 use crate::expr::rows::Operand;
 use crate::expr::{Bound, Operator};
 use crate::label::{label, show};
+use crate::types::{parse_bytes, parse_intervals};
 use crate::value::{nanos, nanos_per};
 use crate::{Error, Result};
 
@@ -137,22 +140,15 @@ fn from_moment(array: &ArrayRef, clock: Clock, to: &DataType) -> Result<ArrayRef
 fn from_text(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let operand = Operand::column(array.clone());
     let texts = Texts::of(&operand);
-    if let Some(clock) = Clock::of(to).transpose()? {
-        let is_zoned = matches!(to, Timestamp(_, Some(_)));
-        let read = |row| {
-            let (wall, zone) = parse_moment(texts.get(row))?;
-            let own =
-                zone.filter(|_| is_zoned).and_then(|zone| Clock::new(clock.unit, Some(zone)).ok());
-            own.unwrap_or(clock).instant(clock.ticks(wall)?)
-        };
-        let ticks: Int64Array = (0..array.len()).map(read).collect();
-        return match to {
-            Timestamp(..) => typed(ticks, to),
-            _ => convert(&typed(ticks, &Timestamp(clock.unit, None))?, to),
-        };
-    }
-    if to.is_string() || to.is_binary() {
-        return Ok(cast(array, to)?);
+    match to {
+        Date32 | Date64 | Timestamp(..) => return moments_from_text(&texts, array.len(), to),
+        Interval(IntervalUnit::MonthDayNano) => return parse_intervals(array),
+        _ if to.is_string() => return Ok(cast(array, to)?),
+        _ if to.is_binary() => {
+            let read = |row| array.is_valid(row).then(|| parse_bytes(texts.get(row)));
+            return Ok(cast(&(0..array.len()).map(read).collect::<LargeBinaryArray>(), to)?);
+        }
+        _ => {}
     }
     let trimmed = build(&LargeUtf8, array.len(), array.nulls().cloned(), |row, out| {
         out.push_str(texts.get(row).trim());
@@ -164,4 +160,21 @@ fn from_text(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         return Ok(cast(&cast(&trimmed, &Decimal128(38, 0))?, to)?);
     }
     Ok(plain)
+}
+
+/// Text is read to the microsecond at least, so that a coarser unit rounds as a timestamp would.
+fn moments_from_text(texts: &Texts, count: usize, to: &DataType) -> Result<ArrayRef> {
+    let (unit, zone) = match to {
+        Timestamp(unit, zone) => (TimeUnit::Microsecond.max(*unit), zone.clone()),
+        _ => (TimeUnit::Microsecond, None),
+    };
+    let clock = Clock::new(unit, zone.as_deref())?;
+    let read = |row| {
+        let (wall, written) = parse_moment(texts.get(row))?;
+        let own =
+            written.filter(|_| zone.is_some()).and_then(|own| Clock::new(unit, Some(own)).ok());
+        own.unwrap_or(clock).instant(clock.ticks(wall)?)
+    };
+    let ticks: Int64Array = (0..count).map(read).collect();
+    convert(&typed(ticks, &Timestamp(unit, zone))?, to)
 }

@@ -18,16 +18,17 @@ use super::coerce::{adapt, unify};
 use super::draft::overflow;
 use crate::Result;
 use crate::expr::Arithmetic::{self, Add, Multiply, Subtract};
-use crate::expr::Bound;
 use crate::expr::rows::Operand;
-use crate::value::nanos_per;
+use crate::expr::{Bound, number};
+use crate::value::{Value, nanos_per};
 
 const INTERVAL: DataType = Interval(IntervalUnit::MonthDayNano);
 
 pub(super) fn arithmetic(mut draft: Draft, operation: Arithmetic) -> Result<Bound> {
     // What is moved or scaled comes first.
     let rank = |data_type: &DataType| match data_type {
-        Date32 | Date64 | Timestamp(..) => 2,
+        Date32 | Date64 | Timestamp(..) => 3,
+        Duration(_) => 2,
         other => u8::from(other.is_temporal()),
     };
     if matches!(operation, Add | Multiply) && rank(draft.data_type(0)) < rank(draft.data_type(1)) {
@@ -35,6 +36,7 @@ pub(super) fn arithmetic(mut draft: Draft, operation: Arithmetic) -> Result<Boun
     }
     // Text that is added is an interval, and text that is taken away may also be a time.
     if draft.data_type(1).is_string()
+        && !adds_bare_number_to_date(&draft)
         && let Some(typed) = adapt(&draft.arguments[1], draft.data_type(0))
             .or_else(|| adapt(&draft.arguments[1], &INTERVAL))
     {
@@ -84,6 +86,12 @@ pub(super) fn arithmetic(mut draft: Draft, operation: Arithmetic) -> Result<Boun
             Err(draft.mismatch("numbers, a date with days, or times with intervals or each other"))
         }
     }
+}
+
+/// `day + '1'` would add a second, where a day is more likely meant.
+fn adds_bare_number_to_date(draft: &Draft) -> bool {
+    matches!(draft.data_type(0), Date32 | Date64)
+        && matches!(draft.arguments[1].value(), Some(Value::Text(text)) if number(text.trim()).is_some())
 }
 
 /// Makes the first argument a timestamp of `unit` or a finer one, which it returns.

@@ -233,8 +233,10 @@ impl Converter<'_> {
         let value = self.convert(&written.value)?;
         let Some(unit) = &written.leading_field else { return self.cast(value, &interval, false) };
         let text = |count: &str| Expr::literal(Value::Text(format!("{count} {unit}")));
-        if let Expr::Literal(_) = value {
-            return self.cast(text(value.to_string().trim_matches('\'')), &interval, false);
+        if let Expr::Literal(count) = &value
+            && **count != Value::Null
+        {
+            return self.cast(text(&count.to_string()), &interval, false);
         }
         let one = self.cast(text("1"), &interval, false)?;
         Ok(self.node(Operator::Arithmetic(Arithmetic::Multiply), vec![value, one]))
