@@ -45,8 +45,7 @@ pub(super) fn data_type(written: &ast::DataType) -> Result<DataType, String> {
         "HUGEINT" | "INT128" => return Ok(DataType::Decimal128(DECIMAL128_MAX_PRECISION, 0)),
         "REAL" | "FLOAT4" => "FLOAT",
         "FLOAT8" | "DOUBLE PRECISION" => "DOUBLE",
-        "TEXT" | "STRING" | "BPCHAR" => "VARCHAR",
-        text if text.starts_with("VARCHAR(") || text.starts_with("CHAR") => "VARCHAR",
+        text if is_text_type(text) => "VARCHAR",
         "BYTEA" | "BINARY" | "VARBINARY" => "BLOB",
         "TIMESTAMP(0)" => "TIMESTAMP_S",
         "TIMESTAMP(3)" => "TIMESTAMP_MS",
@@ -60,6 +59,21 @@ pub(super) fn data_type(written: &ast::DataType) -> Result<DataType, String> {
         let known: Vec<_> = TYPE_NAMES.iter().map(|(name, _)| *name).collect();
         format!("the type {written} is not supported. Use {} or DECIMAL(p, s)", known.join(", "))
     })
+}
+
+/// As in DuckDB, a length has no effect.
+fn is_text_type(name: &str) -> bool {
+    matches!(
+        name.split_once('(').map_or(name, |(name, _length)| name),
+        "VARCHAR"
+            | "TEXT"
+            | "STRING"
+            | "BPCHAR"
+            | "CHAR"
+            | "CHARACTER"
+            | "CHAR VARYING"
+            | "CHARACTER VARYING"
+    )
 }
 
 fn decimal(size: &ExactNumberInfo) -> Option<DataType> {

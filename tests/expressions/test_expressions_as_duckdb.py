@@ -64,6 +64,9 @@ TEXT = listed(r"""
     regexp_replace(s, '(L)(x)?', '\2\1$1\\', 'gi'); regexp_replace(s, '\W', '', 'g')
     regexp_extract(s, '\w+'); regexp_extract(s, '(\d)(\d+)', 2); regexp_extract(s, '(l)', 5)
     regexp_extract(s, '[^\d\s]+'); regexp_extract(s, 'P.D', 0, 'i'); regexp_extract(s, NULL)
+    regexp_extract(s, '[a&&%]+'); regexp_extract(s, '[l~~l]+'); regexp_extract(n, '[+--]\d')
+    regexp_extract(n, '[--.]'); regexp_extract(s, '[[a]'); regexp_extract(s, '[^]a-h]+')
+    regexp_extract(s, '[[:upper:]_-]'); regexp_extract(s, '[\]\\[]b')
 """)
 CASTS = listed("""
     y::INT; CAST(m AS BIGINT); TRY_CAST(x AS INT); TRY_CAST(i AS UTINYINT); i::DOUBLE; m::DOUBLE

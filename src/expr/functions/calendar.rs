@@ -84,7 +84,8 @@ fn part(draft: &Draft) -> Result<Part> {
     let written = if draft.arguments.len() == 2 { draft.setting(0, "part")? } else { None };
     let written = written.unwrap_or_else(|| draft.name().to_owned());
     let name = written.trim().to_lowercase();
-    let found = PARTS.iter().find(|(names, _)| names.contains(&name.trim_end_matches('s')));
+    let singular = name.strip_suffix('s').unwrap_or(&name);
+    let found = PARTS.iter().find(|(names, _)| names.contains(&singular));
     found.map(|(_, part)| *part).ok_or_else(|| {
         let known: Vec<_> = PARTS.iter().map(|(names, _)| names[0]).collect();
         Error::Spec(format!("a date has no part \"{written}\". Use one of {}", known.join(", ")))

@@ -1,5 +1,6 @@
 //! LIKE and regular expressions.
 
+use std::str::Chars;
 use std::sync::Arc;
 
 use arrow::compute::kernels::comparison;
@@ -124,6 +125,9 @@ pub(super) fn regexp_extract(mut draft: Draft) -> Result<Bound> {
     }
     let layout = require_text(&mut draft, 2)?;
     let has_group = draft.arguments.get(2).is_some_and(|third| !third.data_type().is_string());
+    if !has_group && draft.arguments.len() == 4 {
+        return Err(draft.mismatch("its group before its options"));
+    }
     let group = if has_group { draft.count(2, "group")?.unwrap_or(0) } else { 0 };
     let group = usize::try_from(group).map_err(|_| draft.mismatch("a group from 0 up"))?;
     let options = draft.setting(2 + usize::from(has_group), "options")?.unwrap_or_default();
@@ -147,7 +151,7 @@ fn compile(draft: &Draft, options: &str) -> Result<Regex> {
     let mut builder = RegexBuilder::new(&if is_literal {
         regex::escape(&written)
     } else {
-        ascii_classes(&written)
+        from_duckdb(&written)
     });
     for option in options.chars() {
         match option {
@@ -169,20 +173,55 @@ fn compile(draft: &Draft, options: &str) -> Result<Regex> {
     })
 }
 
-/// In DuckDB `\d`, `\s`, `\w` and `\b` know only ASCII.
-fn ascii_classes(pattern: &str) -> String {
+/// A pattern in DuckDB's syntax, in that of the regex crate.
+fn from_duckdb(pattern: &str) -> String {
     let (mut translated, mut characters) = (String::new(), pattern.chars());
     while let Some(c) = characters.next() {
-        let escaped = if c == '\\' { characters.next() } else { None };
-        let not = if escaped.is_some_and(char::is_uppercase) { "^" } else { "" };
-        translated += &match escaped {
-            Some('d' | 'D') => format!("[[:{not}digit:]]"),
-            Some('s' | 'S') => format!("[[:{not}space:]]"),
-            Some('w' | 'W') => format!("[[:{not}word:]]"),
-            Some(boundary @ ('b' | 'B')) => format!("(?-u:\\{boundary})"),
-            Some(bracket @ ('<' | '>')) => bracket.to_string(),
-            _ => std::iter::once(c).chain(escaped).collect(),
-        };
+        match c {
+            '\\' => write_escape(&mut characters, &mut translated),
+            '[' => write_class(&mut characters, &mut translated),
+            _ => translated.push(c),
+        }
     }
     translated
+}
+
+/// What follows a backslash. In DuckDB `\d`, `\s`, `\w` and `\b` know only ASCII.
+fn write_escape(characters: &mut Chars, out: &mut String) {
+    let escaped = characters.next();
+    let not = if escaped.is_some_and(char::is_uppercase) { "^" } else { "" };
+    *out += &match escaped {
+        Some('d' | 'D') => format!("[[:{not}digit:]]"),
+        Some('s' | 'S') => format!("[[:{not}space:]]"),
+        Some('w' | 'W') => format!("[[:{not}word:]]"),
+        Some(boundary @ ('b' | 'B')) => format!("(?-u:\\{boundary})"),
+        Some(bracket @ ('<' | '>')) => bracket.to_string(),
+        _ => std::iter::once('\\').chain(escaped).collect(),
+    };
+}
+
+/// What follows a `[`. DuckDB has no nested classes, and `&&`, `--` and `~~` are no operators.
+fn write_class(characters: &mut Chars, out: &mut String) {
+    out.push('[');
+    if characters.as_str().starts_with('^') {
+        out.extend(characters.next());
+    }
+    let start = out.len();
+    let mut is_in_range = false;
+    while let Some(c) = characters.next() {
+        let is_first = out.len() == start;
+        is_in_range = c == '-' && !is_first && !is_in_range;
+        match c {
+            ']' if !is_first => return out.push(c),
+            '\\' => write_escape(characters, out),
+            '[' if let Some(rest) = characters.as_str().strip_prefix(':')
+                && let Some((name, rest)) = rest.split_once(":]") =>
+            {
+                *out += &format!("[:{name}:]");
+                *characters = rest.chars();
+            }
+            '[' | ']' | '&' | '~' | '-' if !is_in_range => out.extend(['\\', c]),
+            _ => out.push(c),
+        }
+    }
 }
