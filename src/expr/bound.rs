@@ -6,7 +6,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, Int32Array, RecordBatch, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
 
-use super::rows::{Operand, Rows};
+use super::operand::Operand;
+use super::rows::Rows;
 use super::{Operator, functions};
 use crate::Result;
 use crate::label::show;

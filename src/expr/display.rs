@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use arrow::datatypes::{DataType, TimeUnit};
 
 use super::{Arithmetic, Call, Comparison, Expr, Operator};
-use crate::label::labels;
 use crate::value::Value;
 
 /// The words that DuckDB quotes when they are names.
@@ -180,14 +179,11 @@ fn write_literal(f: &mut Formatter<'_>, value: &Value) -> fmt::Result {
         Value::Integer(value) => value.fmt(f),
         Value::Float(value) if value.is_finite() => write!(f, "{value:e}"),
         Value::Text(text) => write!(f, "'{}'", text.replace('\'', "''")),
-        _ => {
-            let Ok(array) = value.to_array() else { return write!(f, "{value:?}") };
-            let label = labels(&array).unwrap_or_default().concat();
-            match value {
-                Value::Decimal { scale: 1.., .. } => f.write_str(&label),
-                Value::Decimal { .. } => write!(f, "{label}."),
-                _ => write!(f, "CAST('{label}' AS {})", sql_type(array.data_type())),
-            }
-        }
+        Value::Decimal { scale: 1.., .. } => value.fmt(f),
+        Value::Decimal { .. } => write!(f, "{value}."),
+        _ => match value.to_array() {
+            Ok(array) => write!(f, "CAST('{value}' AS {})", sql_type(array.data_type())),
+            Err(_) => write!(f, "{value:?}"),
+        },
     }
 }

@@ -6,6 +6,7 @@ mod bound;
 mod display;
 mod functions;
 mod names;
+mod operand;
 mod place;
 mod rows;
 mod tree;

@@ -18,7 +18,7 @@ use super::coerce::adapt_in_kind;
 use super::draft::overflow;
 use super::{Draft, temporal};
 use crate::Result;
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::expr::{Arithmetic, Bound, Operator};
 use crate::types::common_type;
 

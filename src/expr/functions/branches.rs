@@ -9,7 +9,8 @@ use super::coerce::unify;
 use super::logic::{predicate, rows_that_are, test_where};
 use crate::Result;
 use crate::expr::Bound;
-use crate::expr::rows::{Operand, Rows};
+use crate::expr::operand::Operand;
+use crate::expr::rows::Rows;
 
 pub(super) fn case(mut draft: Draft) -> Result<Bound> {
     let last = draft.arguments.len() - 1;

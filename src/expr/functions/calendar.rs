@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ArrowNativeTypeOp, AsArray, Int64Array};
 use arrow::compute::try_binary;
-use arrow::datatypes::DataType::*;
+use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{Float64Type, Int64Type, TimeUnit};
 use chrono::{Datelike, Days, NaiveDate, Weekday};
 
 use super::Draft;
-use super::clock::{Clock, DayTable, nanoseconds, ticks, typed};
+use super::clock::{Clock, nanoseconds, ticks, typed};
+use super::day_table::DayTable;
 use super::draft::overflow;
 use crate::expr::Bound;
 use crate::value::{NANOS_PER_SECOND, nanos_per};
 use crate::{Error, Result};
+
+pub(super) const TIMESTAMP: DataType = Timestamp(TimeUnit::Microsecond, None);
 
 const MINUTE: i64 = 60 * NANOS_PER_SECOND;
 const HOUR: i64 = 60 * MINUTE;
@@ -81,7 +84,7 @@ pub(super) fn part_names() -> impl Iterator<Item = &'static str> {
 
 /// The part that the first of two arguments names, or else the function itself.
 fn part(draft: &Draft) -> Result<Part> {
-    let written = if draft.arguments.len() == 2 { draft.setting(0, "part")? } else { None };
+    let written = if draft.arguments.len() == 2 { draft.constant_text(0, "part")? } else { None };
     let written = written.unwrap_or_else(|| draft.name().to_owned());
     let name = written.trim().to_lowercase();
     let singular = name.strip_suffix('s').unwrap_or(&name);
@@ -95,6 +98,13 @@ fn part(draft: &Draft) -> Result<Part> {
 /// The clock of an argument that must be a date or a timestamp.
 pub(super) fn clock_of(draft: &Draft, argument: usize) -> Result<Clock> {
     Clock::of(draft.data_type(argument)).ok_or_else(|| draft.mismatch("a date or a timestamp"))?
+}
+
+/// Makes a timestamp of an argument that is a date.
+pub(super) fn widen_date(draft: &mut Draft, argument: usize) {
+    if matches!(draft.data_type(argument), Date32 | Date64) {
+        draft.widen(argument, &TIMESTAMP);
+    }
 }
 
 /// `date_part('year', x)` and `year(x)`.
@@ -134,13 +144,10 @@ pub(super) fn date_part(draft: Draft) -> Result<Bound> {
 
 /// As in DuckDB, a date gives a timestamp.
 pub(super) fn date_trunc(mut draft: Draft) -> Result<Bound> {
-    let naive = Timestamp(TimeUnit::Microsecond, None);
-    if let Some(null) = draft.null_result(&naive) {
+    if let Some(null) = draft.null_result(&TIMESTAMP) {
         return Ok(null);
     }
-    if matches!(draft.data_type(1), Date32 | Date64) {
-        draft.widen(1, &naive);
-    }
+    widen_date(&mut draft, 1);
     let (part, clock, result) = (part(&draft)?, clock_of(&draft, 1)?, draft.data_type(1).clone());
     let table = DayTable::default();
     Ok(draft.eager(result.clone(), move |values| {

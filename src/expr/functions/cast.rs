@@ -9,10 +9,10 @@ use arrow::datatypes::{Date32Type, Float32Type, Float64Type, IntervalUnit, TimeU
 
 use super::clock::{Clock, parse_moment, ticks, typed};
 use super::coerce::widen;
-use super::text::{Texts, build};
+use super::strings::{Strings, build};
 use super::{Draft, describe};
 use crate::expr::display::sql_type;
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::expr::{Bound, Operator};
 use crate::label::{label, show};
 use crate::types::{parse_bytes, parse_intervals};
@@ -139,7 +139,7 @@ fn from_moment(array: &ArrayRef, clock: Clock, to: &DataType) -> Result<ArrayRef
 
 fn from_text(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let operand = Operand::column(array.clone());
-    let texts = Texts::of(&operand);
+    let texts = Strings::of(&operand);
     match to {
         Date32 | Date64 | Timestamp(..) => return moments_from_text(&texts, array.len(), to),
         Interval(IntervalUnit::MonthDayNano) => return parse_intervals(array),
@@ -163,7 +163,7 @@ fn from_text(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
 }
 
 /// Text is read to the microsecond at least, so that a coarser unit rounds as a timestamp would.
-fn moments_from_text(texts: &Texts, count: usize, to: &DataType) -> Result<ArrayRef> {
+fn moments_from_text(texts: &Strings, count: usize, to: &DataType) -> Result<ArrayRef> {
     let (unit, zone) = match to {
         Timestamp(unit, zone) => (TimeUnit::Microsecond.max(*unit), zone.clone()),
         _ => (TimeUnit::Microsecond, None),

@@ -1,14 +1,10 @@
 //! Instants, and what the clocks of a zone show at them.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
 use arrow::array::timezone::Tz;
 use arrow::array::{Array, ArrayRef, AsArray, Date32Array, Decimal128Array, Int64Array};
-use arrow::compute::{cast, max, min, take};
+use arrow::compute::cast;
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{
-    Date32Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalUnit, TimeUnit,
-};
+use arrow::datatypes::{Date32Type, Int64Type, IntervalMonthDayNanoType, IntervalUnit, TimeUnit};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone};
 
 use super::draft::overflow;
@@ -122,38 +118,6 @@ impl Clock {
     }
 }
 
-/// One function's results for a span of days, kept from batch to batch.
-#[derive(Default)]
-pub(super) struct DayTable(Mutex<Option<(i32, i32, ArrayRef)>>);
-
-impl DayTable {
-    /// Runs `compute` once for each day of the span, if the rows are many more than its days.
-    pub fn look_up(
-        &self,
-        days: &Date32Array,
-        compute: impl Fn(&Date32Array) -> Result<ArrayRef>,
-    ) -> Result<ArrayRef> {
-        let Some((first, last)) = min(days).zip(max(days)) else { return compute(days) };
-        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let kept = slot().clone();
-        let (start, results) = match kept {
-            Some((start, end, results)) if start <= first && last <= end => (start, results),
-            _ if first.abs_diff(last) as usize >= days.len() / 2 => return compute(days),
-            kept => {
-                let joined = kept.map(|(start, end, _)| (start.min(first), end.max(last)));
-                // Sorted days would otherwise extend the table, at its full cost, in every batch.
-                let is_near =
-                    |(start, end): &(i32, i32)| start.abs_diff(*end) / 2 <= first.abs_diff(last);
-                let (start, end) = joined.filter(is_near).unwrap_or((first, last));
-                let results = compute(&Date32Array::from_iter_values(start..=end))?;
-                *slot() = Some((start, end, results.clone()));
-                (start, results)
-            }
-        };
-        Ok(take(&results, &days.unary::<_, Int32Type>(|day| day.wrapping_sub(start)), None)?)
-    }
-}
-
 /// Maps the values that are not null. `None` is an overflow.
 pub(super) fn map(ticks: &Int64Array, each: impl Fn(i64) -> Option<i64>) -> Result<Int64Array> {
     Ok(ticks.try_unary(|ticks| each(ticks).ok_or_else(overflow))?)
@@ -169,7 +133,7 @@ pub(super) fn ticks(array: &ArrayRef) -> Result<Int64Array> {
 
 /// Ticks as a temporal type of 64 bits.
 pub(super) fn typed(ticks: Int64Array, to: &DataType) -> Result<ArrayRef> {
-    Ok(cast(&(Arc::new(ticks) as ArrayRef), to)?)
+    Ok(cast(&ticks, to)?)
 }
 
 /// Any temporal values as nanoseconds, which cannot overflow. A month has 30 days, as in DuckDB.

@@ -11,7 +11,7 @@ use super::coerce::{adapt, moment, unify};
 use super::logic::rows_that_are;
 use super::order::{Relation, relate};
 use super::{Draft, describe};
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::expr::{Bound, Comparison, Operator, number};
 use crate::value::Value;
 use crate::{Error, Result};

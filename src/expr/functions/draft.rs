@@ -5,7 +5,8 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 
 use super::coerce::widen;
-use crate::expr::rows::{Operand, Rows};
+use crate::expr::operand::Operand;
+use crate::expr::rows::Rows;
 use crate::expr::{Bound, Operator};
 use crate::label::show;
 use crate::types::type_name;
@@ -37,7 +38,7 @@ impl Draft {
     }
 
     /// An argument that must be text and the same for all rows. `None` if it is absent.
-    pub fn setting(&self, argument: usize, what: &str) -> Result<Option<String>> {
+    pub fn constant_text(&self, argument: usize, what: &str) -> Result<Option<String>> {
         match self.arguments.get(argument).map(Bound::value) {
             None => Ok(None),
             Some(Some(Value::Text(text))) => Ok(Some(text)),
@@ -45,11 +46,11 @@ impl Draft {
         }
     }
 
-    /// As [`Self::setting`], for an integer.
-    pub fn count(&self, argument: usize, what: &str) -> Result<Option<i128>> {
+    /// As [`Self::constant_text`], for an integer.
+    pub fn constant_integer(&self, argument: usize, what: &str) -> Result<Option<i128>> {
         match self.arguments.get(argument).map(Bound::value) {
             None => Ok(None),
-            Some(Some(Value::Integer(count))) => Ok(Some(count)),
+            Some(Some(Value::Integer(integer))) => Ok(Some(integer)),
             _ => Err(self.mismatch(&format!("its {what} as a constant integer"))),
         }
     }

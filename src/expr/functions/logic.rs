@@ -9,7 +9,8 @@ use arrow::datatypes::DataType::{Boolean, Null};
 
 use super::coerce::widen;
 use super::{Draft, describe};
-use crate::expr::rows::{Operand, Rows};
+use crate::expr::operand::Operand;
+use crate::expr::rows::Rows;
 use crate::expr::{Bound, Operator};
 use crate::{Error, Result};
 

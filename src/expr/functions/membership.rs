@@ -12,10 +12,10 @@ use foldhash::fast::RandomState;
 
 use super::Draft;
 use super::compare::{align, compare_all};
-use super::text::Texts;
+use super::strings::Strings;
 use crate::Result;
 use crate::arrays::canonical_floats;
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::expr::{Bound, Comparison};
 
 /// Up to this many constants, comparing with each is faster than hashing.
@@ -67,7 +67,7 @@ impl Set {
             }
             text if text.is_string() => {
                 let (members, count) = (Operand::column(members.clone()), members.len());
-                let texts = Texts::of(&members);
+                let texts = Strings::of(&members);
                 Self::Texts((0..count).map(|row| texts.get(row).to_owned()).collect())
             }
             _ => {
@@ -89,7 +89,7 @@ impl Set {
             }
             Self::Texts(set) => {
                 let values = Operand::column(values.clone());
-                let texts = Texts::of(&values);
+                let texts = Strings::of(&values);
                 BooleanBuffer::collect_bool(count, |row| set.contains(texts.get(row)))
             }
             Self::Rows(format, set) => {

@@ -7,6 +7,7 @@ mod cast;
 mod clock;
 mod coerce;
 mod compare;
+mod day_table;
 mod draft;
 mod logic;
 mod membership;
@@ -14,6 +15,7 @@ mod order;
 mod pattern;
 mod rounding;
 mod strftime;
+mod strings;
 mod temporal;
 mod text;
 

@@ -12,7 +12,7 @@ use arrow::datatypes::{DECIMAL256_MAX_PRECISION, Float32Type, Float64Type, i256}
 
 use super::clock::nanoseconds;
 use crate::arrays::canonical_floats;
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::types::{cast_exactly, common_type};
 use crate::value::Value;
 use crate::{Error, Result};

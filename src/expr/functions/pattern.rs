@@ -8,7 +8,8 @@ use arrow::datatypes::DataType::{Boolean, Utf8};
 use regex::{Captures, Regex, RegexBuilder};
 
 use super::Draft;
-use super::text::{Texts, build_from, require_text, write_replaced};
+use super::strings::{Strings, build_from};
+use super::text::{require_text, write_replaced};
 use crate::expr::{Bound, Operator};
 use crate::{Error, Result};
 
@@ -21,14 +22,14 @@ pub(super) fn like(mut draft: Draft) -> Result<Bound> {
         _ if draft.name() == "ilike_escape" => comparison::ilike,
         _ => comparison::like,
     };
-    let escape = draft.setting(2, "escape")?.unwrap_or_default();
+    let escape = draft.constant_text(2, "escape")?.unwrap_or_default();
     if escape.chars().count() > 1 {
         return Err(Error::Spec(format!("ESCAPE takes one character, not '{escape}'")));
     }
     let escape = escape.chars().next();
     let draft = if escape.is_none() { draft.infallible() } else { draft };
     Ok(draft.eager(Boolean, move |values| {
-        let written = Texts::of(&values[1]);
+        let written = Strings::of(&values[1]);
         let translate = |row, out: &mut String| write_for_arrow(written.get(row), escape, out);
         let patterns = build_from(&values[1..2], values[0].data_type(), translate)?;
         Ok(Arc::new(kernel(&values[0], &values[1].with(patterns))?))
@@ -58,11 +59,11 @@ pub(super) fn regexp_replace(mut draft: Draft) -> Result<Bound> {
         return Ok(null);
     }
     let layout = require_text(&mut draft, 3)?;
-    let options = draft.setting(3, "options")?.unwrap_or_default();
+    let options = draft.constant_text(3, "options")?.unwrap_or_default();
     let regex = compile(&draft, &options.replace('g', ""))?;
     let most = if options.contains('g') { usize::MAX } else { 1 };
     Ok(draft.eager(layout.clone(), move |values| {
-        let (texts, replacements) = (Texts::of(&values[0]), Texts::of(&values[2]));
+        let (texts, replacements) = (Strings::of(&values[0]), Strings::of(&values[2]));
         // A copy has its own scratch space, for which threads would otherwise contend.
         let regex = regex.clone();
         build_from(values, &layout, |row, out| {
@@ -128,12 +129,12 @@ pub(super) fn regexp_extract(mut draft: Draft) -> Result<Bound> {
     if !has_group && draft.arguments.len() == 4 {
         return Err(draft.mismatch("its group before its options"));
     }
-    let group = if has_group { draft.count(2, "group")?.unwrap_or(0) } else { 0 };
+    let group = if has_group { draft.constant_integer(2, "group")?.unwrap_or(0) } else { 0 };
     let group = usize::try_from(group).map_err(|_| draft.mismatch("a group from 0 up"))?;
-    let options = draft.setting(2 + usize::from(has_group), "options")?.unwrap_or_default();
+    let options = draft.constant_text(2 + usize::from(has_group), "options")?.unwrap_or_default();
     let regex = compile(&draft, &options)?;
     Ok(draft.infallible().eager(layout.clone(), move |values| {
-        let (texts, regex) = (Texts::of(&values[0]), regex.clone());
+        let (texts, regex) = (Strings::of(&values[0]), regex.clone());
         let mut groups = regex.capture_locations();
         build_from(values, &layout, |row, out| {
             let text = texts.get(row);
@@ -146,7 +147,7 @@ pub(super) fn regexp_extract(mut draft: Draft) -> Result<Bound> {
 
 /// Compiles the second argument, with DuckDB's option letters.
 fn compile(draft: &Draft, options: &str) -> Result<Regex> {
-    let written = draft.setting(1, "pattern")?.unwrap_or_default();
+    let written = draft.constant_text(1, "pattern")?.unwrap_or_default();
     let is_literal = options.contains('l');
     let mut builder = RegexBuilder::new(&if is_literal {
         regex::escape(&written)

@@ -34,7 +34,7 @@ pub(super) fn bind(draft: Draft) -> Result<Bound> {
         return Ok(null);
     }
     // Beyond this, every number is either kept or zero.
-    let places = draft.count(1, "places")?.unwrap_or(0).clamp(-400, 400) as i32;
+    let places = draft.constant_integer(1, "places")?.unwrap_or(0).clamp(-400, 400) as i32;
     match draft.data_type(0).clone() {
         float if float.is_floating() => Ok(floats(draft, float, direction, places)),
         exact if exact.is_numeric() => Ok(exact_numbers(draft, exact, direction, places)),

@@ -8,9 +8,10 @@ use chrono::{FixedOffset, TimeZone};
 
 use super::Draft;
 use super::calendar::clock_of;
-use super::clock::{Clock, DayTable, ticks};
+use super::clock::{Clock, ticks};
+use super::day_table::DayTable;
 use super::draft::overflow;
-use super::text::build;
+use super::strings::build;
 use crate::expr::Bound;
 use crate::{Error, Result};
 
@@ -33,7 +34,7 @@ pub(super) fn bind(mut draft: Draft) -> Result<Bound> {
     }
     let clock = clock_of(&draft, 0)?;
     let zone = if let Timestamp(_, Some(zone)) = draft.data_type(0) { zone } else { "" };
-    let format = Format::parse(&draft.setting(1, "format")?.unwrap_or_default(), zone)?;
+    let format = Format::parse(&draft.constant_text(1, "format")?.unwrap_or_default(), zone)?;
     let midnights = Clock::new(TimeUnit::Second, None)?;
     let table = DayTable::default();
     Ok(draft.eager(Utf8, move |values| match format.shows_time {

@@ -12,13 +12,13 @@ use chrono::Months;
 
 use super::Draft;
 use super::arithmetic::by_arrow;
-use super::calendar::clock_of;
+use super::calendar::{TIMESTAMP, clock_of, widen_date};
 use super::clock::{Clock, map, ticks, typed};
 use super::coerce::{adapt, unify};
 use super::draft::overflow;
 use crate::Result;
 use crate::expr::Arithmetic::{self, Add, Multiply, Subtract};
-use crate::expr::rows::Operand;
+use crate::expr::operand::Operand;
 use crate::expr::{Bound, number};
 use crate::value::{Value, nanos_per};
 
@@ -160,14 +160,11 @@ fn shift_days(clock: Clock, instant: i64, months: i32, days: i32) -> Option<i64>
 
 /// A zoned time becomes the naive time that the zone's clocks show, and a naive one the reverse.
 pub(super) fn at_time_zone(mut draft: Draft) -> Result<Bound> {
-    let naive = Timestamp(TimeUnit::Microsecond, None);
-    if let Some(null) = draft.null_result(&naive) {
+    if let Some(null) = draft.null_result(&TIMESTAMP) {
         return Ok(null);
     }
-    if matches!(draft.data_type(1), Date32 | Date64) {
-        draft.widen(1, &naive);
-    }
-    let zone = zone_name(&draft.setting(0, "zone")?.unwrap_or_default());
+    widen_date(&mut draft, 1);
+    let zone = zone_name(&draft.constant_text(0, "zone")?.unwrap_or_default());
     let clock = Clock::new(clock_of(&draft, 1)?.unit, Some(&zone))?;
     let is_zoned = matches!(draft.data_type(1), Timestamp(_, Some(_)));
     let result = Timestamp(clock.unit, (!is_zoned).then(|| zone.into()));

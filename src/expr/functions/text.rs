@@ -2,90 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, Int64Array, LargeStringArray, StringArray, StringViewArray,
-};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::cast;
+use arrow::array::{AsArray, Int64Array};
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::Int64Type;
 
 use super::Draft;
-use crate::expr::rows::Operand;
+use super::strings::{Strings, build, build_from};
+use crate::expr::operand::Operand;
 use crate::expr::{Bound, Operator};
 use crate::types::common_type;
 use crate::{Error, Result};
 
 /// How much longer a replacement may make one text. Nested ones grow exponentially.
 const MAX_GROWTH: usize = 16 << 20;
-
-/// Reads text in any of its plain layouts.
-pub(super) struct Texts<'a> {
-    layout: Layout<'a>,
-    operand: &'a Operand,
-}
-
-enum Layout<'a> {
-    Small(&'a StringArray),
-    Large(&'a LargeStringArray),
-    View(&'a StringViewArray),
-}
-
-impl<'a> Texts<'a> {
-    pub fn of(operand: &'a Operand) -> Self {
-        let layout = match operand.data_type() {
-            Utf8 => Layout::Small(operand.array.as_string()),
-            LargeUtf8 => Layout::Large(operand.array.as_string()),
-            _ => Layout::View(operand.array.as_string_view()),
-        };
-        Self { layout, operand }
-    }
-
-    /// Empty for a null.
-    #[inline]
-    pub fn get(&self, row: usize) -> &'a str {
-        let index = self.operand.index(row);
-        match self.layout {
-            Layout::Small(texts) if texts.is_valid(index) => texts.value(index),
-            Layout::Large(texts) if texts.is_valid(index) => texts.value(index),
-            Layout::View(texts) if texts.is_valid(index) => texts.value(index),
-            _ => "",
-        }
-    }
-}
-
-/// An array of text, for which `write` appends the value of each row that is not null.
-pub(super) fn build(
-    data_type: &DataType,
-    count: usize,
-    nulls: Option<NullBuffer>,
-    mut write: impl FnMut(usize, &mut String) -> Result<()>,
-) -> Result<ArrayRef> {
-    let (mut all, mut offsets) = (String::new(), Vec::with_capacity(count + 1));
-    offsets.push(0);
-    for row in 0..count {
-        if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-            write(row, &mut all)?;
-        }
-        offsets.push(all.len() as i64);
-    }
-    let offsets = OffsetBuffer::new(offsets.into());
-    let texts = LargeStringArray::try_new(offsets, all.into_bytes().into(), nulls)?;
-    cast(&texts, data_type).map_err(|_| {
-        Error::Limit(
-            "the computed text is over 2 GiB in one batch. Pass it in as large_string".into(),
-        )
-    })
-}
-
-/// As [`build`], with a null wherever an argument has one.
-pub(super) fn build_from(
-    values: &[Operand],
-    data_type: &DataType,
-    write: impl FnMut(usize, &mut String) -> Result<()>,
-) -> Result<ArrayRef> {
-    build(data_type, Operand::count(values), Operand::nulls(values), write)
-}
 
 /// Checks that the first `count` arguments are text, and returns a layout that suits them all.
 pub(super) fn require_text(draft: &mut Draft, count: usize) -> Result<DataType> {
@@ -137,7 +66,7 @@ pub(super) fn upper(draft: Draft) -> Result<Bound> {
 fn change_case(mut draft: Draft, ascii: fn(&mut str), other: fn(char) -> char) -> Result<Bound> {
     let layout = require_text(&mut draft, 1)?;
     Ok(draft.infallible().eager(layout.clone(), move |values| {
-        let texts = Texts::of(&values[0]);
+        let texts = Strings::of(&values[0]);
         build_from(values, &layout, |row, out| {
             let (text, start) = (texts.get(row), out.len());
             if text.is_ascii() {
@@ -154,7 +83,7 @@ fn change_case(mut draft: Draft, ascii: fn(&mut str), other: fn(char) -> char) -
 pub(super) fn length(mut draft: Draft) -> Result<Bound> {
     require_text(&mut draft, 1)?;
     Ok(draft.infallible().eager(Int64, |values| {
-        let texts = Texts::of(&values[0]);
+        let texts = Strings::of(&values[0]);
         let lengths = (0..Operand::count(values)).map(|row| texts.get(row).chars().count() as i64);
         Ok(Arc::new(Int64Array::new(lengths.collect(), Operand::nulls(values))))
     }))
@@ -169,7 +98,7 @@ pub(super) fn substring(mut draft: Draft) -> Result<Bound> {
         draft.widen(argument, &Int64);
     }
     Ok(draft.infallible().eager(layout.clone(), move |values| {
-        let texts = Texts::of(&values[0]);
+        let texts = Strings::of(&values[0]);
         let numbers = |at: &Operand| at.array.as_primitive::<Int64Type>().values().clone();
         let (starts, lengths) = (numbers(&values[1]), values.get(2).map(numbers));
         build_from(values, &layout, |row, out| {
@@ -199,7 +128,7 @@ pub(super) fn trim(mut draft: Draft) -> Result<Bound> {
     let is_space =
         |c: char| c.is_whitespace() && !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}');
     Ok(draft.infallible().eager(layout.clone(), move |values| {
-        let (texts, unwanted) = (Texts::of(&values[0]), values.get(1).map(Texts::of));
+        let (texts, unwanted) = (Strings::of(&values[0]), values.get(1).map(Strings::of));
         build_from(values, &layout, |row, out| {
             let goes = |c| unwanted.as_ref().map_or(is_space(c), |set| set.get(row).contains(c));
             let text = texts.get(row);
@@ -213,7 +142,7 @@ pub(super) fn trim(mut draft: Draft) -> Result<Bound> {
 pub(super) fn replace(mut draft: Draft) -> Result<Bound> {
     let layout = require_text(&mut draft, 3)?;
     Ok(draft.eager(layout.clone(), move |values| {
-        let texts = [0, 1, 2].map(|argument| Texts::of(&values[argument]));
+        let texts = [0, 1, 2].map(|argument| Strings::of(&values[argument]));
         build_from(values, &layout, |row, out| {
             let [text, old, new] = texts.each_ref().map(|texts| texts.get(row));
             let found = text.match_indices(old).take_while(|_| !old.is_empty());
@@ -234,7 +163,7 @@ pub(super) fn concat(mut draft: Draft) -> Result<Bound> {
     draft.arguments = draft.arguments.into_iter().map(as_text).collect::<Result<_>>()?;
     let layout = require_text(&mut draft, usize::MAX)?;
     Ok(draft.infallible().eager(layout.clone(), move |values| {
-        let parts: Vec<_> = values.iter().map(Texts::of).collect();
+        let parts: Vec<_> = values.iter().map(Strings::of).collect();
         let nulls = Operand::nulls(values).filter(|_| keeps_nulls);
         build(&layout, Operand::count(values), nulls, |row, out| {
             out.extend(parts.iter().map(|part| part.get(row)));
