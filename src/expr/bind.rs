@@ -17,7 +17,6 @@ const RECENT_CALLS: usize = 256;
 pub struct Binder<'a> {
     schema: &'a Schema,
     names: Names<'a>,
-    table: Option<&'a str>,
 }
 
 /// What an expression over groups can use.
@@ -28,12 +27,16 @@ struct Groups<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(schema: &'a Schema) -> Self {
-        Self { schema, names: Names::new(schema), table: None }
+        Self { schema, names: Names::new(schema) }
     }
 
     /// Lets identifiers be qualified by the table's name, as in `t.a`.
     pub fn with_table(self, table: Option<&'a str>) -> Self {
-        Self { table, ..self }
+        Self { names: self.names.with_table(table), ..self }
+    }
+
+    pub fn schema(&self) -> &'a Schema {
+        self.schema
     }
 
     pub fn names(&self) -> &Names<'a> {
@@ -83,7 +86,7 @@ impl<'a> Binder<'a> {
         let column = |position| Bound::column(position, self.schema.fields()[position].clone());
         match expr {
             Expr::Column(name) => self.names.find_exactly(name).map(column),
-            Expr::Identifier(identifier) => self.names.resolve(identifier, self.table).map(column),
+            Expr::Identifier(identifier) => self.names.resolve(identifier).map(column),
             Expr::Literal(value) => Bound::literal(value),
             Expr::Call(call) if !expr.is_aggregate() => {
                 let locate = |error| call.place.locate(error);

@@ -12,6 +12,8 @@ use crate::{Error, Result};
 /// Finds columns by name, in constant time however wide the schema is.
 pub struct Names<'a> {
     schema: &'a Schema,
+    /// The name that may qualify its columns.
+    table: Option<&'a str>,
     exact: ColumnFinder<'a>,
     /// The positions of each name in lower case. The keyword API never needs it.
     folded: OnceLock<HashMap<String, Vec<usize>>>,
@@ -19,7 +21,16 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(schema: &'a Schema) -> Self {
-        Self { schema, exact: ColumnFinder::new(schema), folded: OnceLock::new() }
+        Self { schema, table: None, exact: ColumnFinder::new(schema), folded: OnceLock::new() }
+    }
+
+    pub(super) fn with_table(self, table: Option<&'a str>) -> Self {
+        Self { table, ..self }
+    }
+
+    /// Whether `name` may qualify the columns, as `t` does in `t.a`.
+    pub fn is_table(&self, name: &str) -> bool {
+        self.table.is_some_and(|table| table.to_lowercase() == name.to_lowercase())
     }
 
     pub fn find_exactly(&self, name: &str) -> Result<usize> {
@@ -47,13 +58,13 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// As [`Self::find`], for an identifier that `table` may qualify.
-    pub(super) fn resolve(&self, identifier: &Identifier, table: Option<&str>) -> Result<usize> {
+    /// As [`Self::find`], for an identifier that may be qualified.
+    pub(super) fn resolve(&self, identifier: &Identifier) -> Result<usize> {
         let Identifier { table: written, name, place, .. } = identifier;
         match written {
-            Some(written) if table.map(str::to_lowercase) != Some(written.to_lowercase()) => {
+            Some(written) if !self.is_table(written) => {
                 let hint =
-                    table.map_or(String::new(), |table| format!("\"{table}\".\"{name}\" or "));
+                    self.table.map_or(String::new(), |table| format!("\"{table}\".\"{name}\" or "));
                 Err(place.error(format!(
                     "there is no table \"{written}\" here. Write {hint}\"{name}\"; a column with \
                      a dot in its name goes in double quotes as a whole"

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, UInt32Array, new_empty_array};
-use arrow::compute::{SortOptions, concat, take_arrays};
+use arrow::compute::{SortOptions, take_arrays};
 use arrow::datatypes::{DataType, Field, Schema};
 use foldhash::HashSet;
 
 use super::rows::{PIECE, map};
 use super::tree::{Axis, Entry, Keys, Test};
 use super::values::constant;
+use crate::arrays::join;
 use crate::expr::Bound;
 use crate::keys::{Grouper, sorted_order_by};
 use crate::label::label;
 use crate::table::{Source, batch};
 use crate::types::decoded_type;
-use crate::value::Value;
+use crate::value::{Value, locate};
 use crate::{Result, Table};
 
 /// An axis that is bound to the input's columns.
@@ -32,18 +33,18 @@ pub(super) struct BoundAxis<'a> {
 /// One of the values along an axis.
 pub(super) struct Choice {
     pub label: String,
-    pub rows: Rows,
+    pub matching: Matching,
 }
 
 /// The rows that a choice stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Rows {
+pub(super) enum Matching {
     /// Those with the key of this number.
     Key(u32),
     /// Those that pass the predicate of this number.
     Predicate(usize),
     /// The column's type cannot hold the key.
-    None,
+    Nothing,
 }
 
 impl<'a> BoundAxis<'a> {
@@ -62,19 +63,20 @@ impl<'a> BoundAxis<'a> {
     pub fn list(&mut self, entries: &[Entry], may_repeat: bool) -> Result<()> {
         let (mut predicates, mut seen) = (0.., HashSet::default());
         for Entry { test, alias, place } in entries {
-            let (text, rows) = match test {
+            let (text, matching) = match test {
                 Test::Key(exprs) => {
                     let key = exprs.iter().map(constant).collect::<Result<Vec<_>>>()?;
                     (key_label(&key, 0)?, self.add_key(&key, 0).map_err(|e| place.locate(e))?)
                 }
-                Test::Predicate(_) => {
-                    (String::new(), predicates.next().map_or(Rows::None, Rows::Predicate))
-                }
+                Test::Predicate(_) => (
+                    String::new(),
+                    predicates.next().map_or(Matching::Nothing, Matching::Predicate),
+                ),
             };
-            if !may_repeat && !seen.insert((text.clone(), rows)) {
+            if !may_repeat && !seen.insert((text.clone(), matching)) {
                 return Err(place.error(format!("the value {text} is listed twice")));
             }
-            self.choices.push(Choice { label: alias.clone().unwrap_or(text), rows });
+            self.choices.push(Choice { label: alias.clone().unwrap_or(text), matching });
         }
         Ok(())
     }
@@ -83,22 +85,24 @@ impl<'a> BoundAxis<'a> {
     pub fn list_rows(&mut self, keys: &Table) -> Result<()> {
         for batch in &keys.batches {
             for row in 0..batch.num_rows() {
-                let rows = self.add_key(batch.columns(), row)?;
-                self.choices.push(Choice { label: key_label(batch.columns(), row)?, rows });
+                let matching = self.add_key(batch.columns(), row)?;
+                self.choices.push(Choice { label: key_label(batch.columns(), row)?, matching });
             }
         }
         Ok(())
     }
 
-    fn add_key(&mut self, key: &[ArrayRef], row: usize) -> Result<Rows> {
+    fn add_key(&mut self, key: &[ArrayRef], row: usize) -> Result<Matching> {
         let cast = key.iter().zip(&self.on).map(|(value, on)| cast_key(value, row, on));
-        let Some(key) = cast.collect::<Result<Option<Vec<_>>>>()? else { return Ok(Rows::None) };
+        let Some(key) = cast.collect::<Result<Option<Vec<_>>>>()? else {
+            return Ok(Matching::Nothing);
+        };
         let known = self.grouper.count();
         let code = self.grouper.codes(&key, 1)?[0];
         if self.grouper.count() > known {
             self.listed.iter_mut().zip(key).for_each(|(column, value)| column.push(value));
         }
-        Ok(Rows::Key(code))
+        Ok(Matching::Key(code))
     }
 
     pub fn key_count(&self) -> usize {
@@ -109,7 +113,7 @@ impl<'a> BoundAxis<'a> {
     pub fn listed_keys(&self, numbers: impl Iterator<Item = u32>) -> Result<Vec<ArrayRef>> {
         let whole = |(values, on): (&Vec<ArrayRef>, &Bound)| match values.is_empty() {
             true => Ok(new_empty_array(decoded_type(on.field.data_type()))),
-            false => Ok(concat(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())?),
+            false => join(values.clone()),
         };
         let keys = self.listed.iter().zip(&self.on).map(whole).collect::<Result<Vec<_>>>()?;
         Ok(take_arrays(&keys, &UInt32Array::from_iter_values(numbers), None)?)
@@ -156,8 +160,9 @@ impl<'a> BoundAxis<'a> {
                 None => by_label(keys, firsts)?,
                 Some(options) => by_value(keys, firsts, options)?,
             };
-            let choice =
-                |row| Ok(Choice { label: found_label(keys, row)?, rows: Rows::Key(codes[row]) });
+            let choice = |row| {
+                Ok(Choice { label: found_label(keys, row)?, matching: Matching::Key(codes[row]) })
+            };
             self.choices = rows.into_iter().map(choice).collect::<Result<_>>()?;
         }
         Ok(codes)
@@ -181,12 +186,12 @@ fn cast_key(array: &ArrayRef, row: usize, on: &Bound) -> Result<Option<ArrayRef>
 }
 
 fn is_null(array: &ArrayRef, row: usize) -> bool {
-    array.slice(row, 1).logical_null_count() > 0
+    locate(array, row).is_none()
 }
 
 fn part_labels(key: &[ArrayRef], row: usize) -> Result<Vec<String>> {
     let part = |array: &ArrayRef| match label(array, row)? {
-        text if text == "null" && is_null(array, row) => Ok("NULL".into()),
+        _ if is_null(array, row) => Ok("NULL".into()),
         text if text.is_empty() => Ok("''".into()),
         text => Ok(text),
     };
@@ -206,7 +211,7 @@ fn found_label(key: &[ArrayRef], row: usize) -> Result<String> {
 /// The rows in the order of the bytes of their labels, null last.
 fn by_label(keys: &[ArrayRef], rows: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
     let sort_key = |row| match keys {
-        [key] => label(key, row).map(|text| (text == "null" && is_null(key, row), text, row)),
+        [key] => label(key, row).map(|text| (is_null(key, row), text, row)),
         _ => found_label(keys, row).map(|text| (false, text, row)),
     };
     let mut rows = rows.map(sort_key).collect::<Result<Vec<_>>>()?;

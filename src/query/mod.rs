@@ -4,6 +4,7 @@
 //! that the query above it is bound, and nothing is read twice.
 
 mod axis;
+mod columns;
 mod explain;
 mod group;
 mod names;
@@ -19,11 +20,11 @@ mod usage;
 mod values;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 
 use self::tree::{Node, Relation, Step};
 use self::usage::Usage;
-use crate::expr::Place;
+use crate::expr::{Binder, Place};
 use crate::table::{Source, Stream};
 use crate::{Error, Limits, Result};
 
@@ -214,4 +215,10 @@ struct Context<'a> {
     table: Option<&'a str>,
     place: &'a Place,
     limits: Limits,
+}
+
+impl Context<'_> {
+    fn binder<'a>(&'a self, schema: &'a Schema) -> Binder<'a> {
+        Binder::new(schema).with_table(self.table)
+    }
 }

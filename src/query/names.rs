@@ -1,79 +1,12 @@
-//! The columns that a star stands for, and the names of a step's result.
+//! The names of a step's result.
 
 use arrow::datatypes::Schema;
 use foldhash::{HashMap, HashSet};
 
-use super::Context;
 use super::rows::{all_columns, project};
-use super::tree::Star;
 use crate::Result;
-use crate::expr::{Binder, Expr, Operator, Place};
+use crate::expr::Place;
 use crate::table::Source;
-
-const MAX_WIDTH: usize = 1_000_000;
-
-impl Context<'_> {
-    pub fn binder<'a>(&'a self, schema: &'a Schema) -> Binder<'a> {
-        Binder::new(schema).with_table(self.table)
-    }
-
-    /// Refuses a list that has grown past any real table's width, as stars of stars would.
-    pub fn check_width(&self, columns: usize) -> Result<()> {
-        match columns > MAX_WIDTH {
-            true => Err(self
-                .place
-                .error(format!("the list has {columns} columns, and the limit is {MAX_WIDTH}"))),
-            false => Ok(()),
-        }
-    }
-}
-
-impl Star {
-    /// The positions of its columns in `schema`, of which there is at least one.
-    pub(super) fn columns(
-        &self,
-        schema: &Schema,
-        binder: &Binder,
-        table: Option<&str>,
-    ) -> Result<Vec<usize>> {
-        if let Some(written) = &self.table
-            && table.map(str::to_lowercase) != Some(written.to_lowercase())
-        {
-            return Err(self.place.error(format!("there is no table \"{written}\" here")));
-        }
-        let excluded = used_columns(&self.exclude, binder)?;
-        let matches = |at: &usize| {
-            let name = schema.field(*at).name();
-            !excluded.contains(at) && self.pattern.as_ref().is_none_or(|regex| regex.is_match(name))
-        };
-        let columns: Vec<_> = (0..schema.fields().len()).filter(matches).collect();
-        if columns.is_empty() {
-            return Err(self.place.error(format!("{self} matches no column")));
-        }
-        Ok(columns)
-    }
-
-    /// What it makes of the column `name`.
-    pub(super) fn expr(&self, name: &str) -> Expr {
-        let column = Expr::identifier(name, self.place.clone());
-        match self.cast.clone() {
-            Some((to, or_null)) => Expr::call(Operator::Cast { to, or_null }, vec![column]),
-            None => column,
-        }
-    }
-}
-
-/// The positions of the columns that `exprs` name.
-pub(super) fn used_columns<'a>(
-    exprs: impl IntoIterator<Item = &'a Expr>,
-    binder: &Binder,
-) -> Result<HashSet<usize>> {
-    let columns =
-        exprs.into_iter().flat_map(Expr::walk).filter(|part| part.column_name().is_some());
-    columns
-        .filter_map(|column| binder.bind(column).map(|bound| bound.as_column()).transpose())
-        .collect()
-}
 
 /// Gives each name that an earlier one has taken the first suffix, `_1`, `_2` and so on, that makes
 /// it unlike all the others.

@@ -5,9 +5,10 @@ use arrow::datatypes::SchemaRef;
 use foldhash::{HashMap, HashSet};
 
 use super::Context;
-use super::axis::{BoundAxis, Rows};
+use super::axis::{BoundAxis, Matching};
+use super::columns::used_columns;
 use super::group::{self, check_keys, group};
-use super::names::{make_unique, rename, used_columns};
+use super::names::{make_unique, rename};
 use super::rows::all_columns;
 use super::tree::{Aliased, Axis, Keys, Layout, Pivot};
 use super::values::constant;
@@ -199,14 +200,17 @@ fn listing(axes: &[BoundAxis], predicates: Vec<Bound>) -> Result<Listing> {
 }
 
 /// Finds each of the engine's keys by its choice along each axis.
-fn number_keys(axes: &mut [BoundAxis], mut keys: &[ArrayRef]) -> Result<HashMap<Vec<Rows>, usize>> {
+fn number_keys(
+    axes: &mut [BoundAxis],
+    mut keys: &[ArrayRef],
+) -> Result<HashMap<Vec<Matching>, usize>> {
     let count = keys.first().map_or(0, |column| column.len());
     let mut paths = vec![Vec::new(); count];
     for axis in axes {
         let own;
         (own, keys) = keys.split_at(axis.on.len());
         let codes = axis.number(own, count)?;
-        paths.iter_mut().zip(codes).for_each(|(path, code)| path.push(Rows::Key(code)));
+        paths.iter_mut().zip(codes).for_each(|(path, code)| path.push(Matching::Key(code)));
     }
     Ok(paths.into_iter().zip(0..).collect())
 }
@@ -214,7 +218,7 @@ fn number_keys(axes: &mut [BoundAxis], mut keys: &[ArrayRef]) -> Result<HashMap<
 /// The label and the heading of each combination of choices, the first axis slowest.
 fn cross_product(
     axes: &[BoundAxis],
-    keys: &HashMap<Vec<Rows>, usize>,
+    keys: &HashMap<Vec<Matching>, usize>,
 ) -> Vec<(String, Option<Heading>)> {
     let count = axes.iter().map(|axis| axis.choices.len()).fold(1, usize::saturating_mul);
     let combination = |at: usize| {
@@ -222,11 +226,11 @@ fn cross_product(
         let choices = axes.iter().map(|axis| {
             run /= axis.choices.len();
             let choice = &axis.choices[at / run % axis.choices.len()];
-            (choice.label.as_str(), choice.rows)
+            (choice.label.as_str(), choice.matching)
         });
         let (labels, path): (Vec<_>, Vec<_>) = choices.unzip();
         let heading = match path[..] {
-            [Rows::Predicate(predicate)] => Some(Heading::Predicate(predicate)),
+            [Matching::Predicate(predicate)] => Some(Heading::Predicate(predicate)),
             _ => keys.get(&path).copied().map(Heading::Key),
         };
         (labels.join("_"), heading)

@@ -19,7 +19,7 @@ impl Select {
     pub(super) fn run(&self, mut input: Source, context: Context) -> Result<Source> {
         let schema = input.schema().clone();
         let binder = context.binder(&schema);
-        let (exprs, mut names) = self.list(&schema, &binder, context)?;
+        let (exprs, mut names) = self.list(&binder, context)?;
         let named = names.iter().map(|name| Field::new(name, DataType::Null, true));
         let named = Schema::new(named.collect::<Vec<_>>());
         let outputs = Outputs::new(binder, exprs, Names::new(&named), context)?;
@@ -65,12 +65,8 @@ impl Select {
     }
 
     /// The expression and the name of each column of the result.
-    fn list(
-        &self,
-        schema: &Schema,
-        binder: &Binder,
-        context: Context,
-    ) -> Result<(Vec<Expr>, Vec<String>)> {
+    fn list(&self, binder: &Binder, context: Context) -> Result<(Vec<Expr>, Vec<String>)> {
+        let schema = binder.schema();
         let name_at = |at: usize| schema.field(at).name();
         let Some(items) = &self.items else {
             let column =
@@ -82,8 +78,7 @@ impl Select {
             let named = |expr, name: &str| (expr, alias.as_deref().unwrap_or(name).to_owned());
             match item {
                 Selection::Star(star) => {
-                    let names =
-                        star.columns(schema, binder, context.table)?.into_iter().map(name_at);
+                    let names = star.columns(binder)?.into_iter().map(name_at);
                     list.extend(names.map(|name| named(star.expr(name), name)));
                 }
                 // A column keeps its own spelling, whatever the case in which it is written.

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
 use arrow::compute::{
-    LexicographicalComparator, SortColumn, SortOptions, concat, interleave, take, take_record_batch,
+    LexicographicalComparator, SortColumn, SortOptions, interleave, take, take_record_batch,
 };
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::rows::{PIECE, map};
-use crate::arrays::{bytes_of, canonical_floats, roomy};
+use crate::arrays::{bytes_of, canonical_floats, join, roomy};
 use crate::expr::Bound;
 use crate::keys::{Categories, sorted_order_by};
 use crate::limits::{Budget, Claim};
@@ -104,7 +104,7 @@ fn sort_values(batches: &[RecordBatch], key: &Bound) -> Result<ArrayRef> {
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
         parallel::map(batches, rows, |batch| canonical_floats(&roomy(&key.evaluate(batch)?)?))?
     };
-    Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+    join(parts)
 }
 
 /// The categories of a dictionary column, in first-seen order, and each row's number among them.

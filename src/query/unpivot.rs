@@ -1,9 +1,8 @@
 //! UNPIVOT: turns its items into columns of the input, and runs the operator on them.
 
-use arrow::datatypes::Schema;
-
 use super::Context;
-use super::names::{column_names, make_unique, used_columns};
+use super::columns::used_columns;
+use super::names::{column_names, make_unique};
 use super::rows::{all_columns, project};
 use super::tree::{Aliased, Selection, Unpivot, UnpivotItem};
 use crate::Result;
@@ -22,7 +21,6 @@ struct Part {
 
 /// Finds the parts of items, and gathers those that must be computed.
 struct Parts<'a> {
-    schema: &'a Schema,
     binder: Binder<'a>,
     /// They become further columns of the input.
     computed: Vec<Bound>,
@@ -33,7 +31,7 @@ impl Unpivot {
     pub(super) fn run(&self, mut input: Source, context: Context, lazy: bool) -> Result<Source> {
         let schema = input.schema().clone();
         let binder = context.binder(&schema);
-        let mut parts = Parts { schema: &schema, binder, computed: Vec::new(), context };
+        let mut parts = Parts { binder, computed: Vec::new(), context };
         let spec = self.spec(&mut parts)?;
         if !parts.computed.is_empty() {
             let mut names = column_names(&schema);
@@ -48,7 +46,7 @@ impl Unpivot {
     }
 
     fn spec(&self, parts: &mut Parts) -> Result<UnpivotSpec> {
-        let schema = parts.schema;
+        let schema = parts.binder.schema();
         let mut labels = Vec::new();
         let mut sources = vec![Vec::new(); self.values.len()];
         let mut is_used = vec![false; schema.fields().len()];
@@ -95,9 +93,11 @@ impl Parts<'_> {
             match selection {
                 Selection::Expr(expr) => parts.push(self.part(expr)?),
                 Selection::Star(star) => {
-                    for column in star.columns(self.schema, &self.binder, self.context.table)? {
+                    for column in star.columns(&self.binder)? {
                         parts.push(match star.cast {
-                            Some(_) => self.part(&star.expr(self.schema.field(column).name()))?,
+                            Some(_) => {
+                                self.part(&star.expr(self.binder.schema().field(column).name()))?
+                            }
                             None => Part { column, source: column },
                         });
                     }
@@ -118,7 +118,7 @@ impl Parts<'_> {
         };
         let source = bound.as_column().unwrap_or_else(|| {
             self.computed.push(bound);
-            self.schema.fields().len() + self.computed.len() - 1
+            self.binder.schema().fields().len() + self.computed.len() - 1
         });
         Ok(Part { column, source })
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use arrow::compute::concat;
 use arrow::datatypes::{Field, Schema};
 
 use super::union::common_field;
 use crate::Result;
+use crate::arrays::join;
 use crate::expr::{Binder, Expr, Place};
 use crate::table::{Source, batch};
 use crate::types::cast_exactly;
@@ -33,8 +33,7 @@ pub(super) fn values(rows: &[Vec<Expr>], place: &Place) -> Result<Source> {
             field = common_field(field, &Field::new(&name, cell.data_type().clone(), true), place)?;
         }
         let cells = cells.iter().map(|cell| cast_exactly(cell, field.data_type(), &name));
-        let cells = cells.collect::<Result<Vec<_>>>()?;
-        columns.push(concat(&cells.iter().map(AsRef::as_ref).collect::<Vec<_>>())?);
+        columns.push(join(cells.collect::<Result<_>>()?)?);
         fields.push(field);
     }
     Ok(Source::Table(batch(Schema::new(fields).into(), columns, rows.len())?.into()))

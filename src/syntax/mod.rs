@@ -7,7 +7,7 @@ mod parser;
 pub mod query;
 
 pub use dialect::Language;
-pub use parser::{Parsed, Parser, error_at, parse};
+use parser::{Parsed, Parser, error_at, parse};
 
 use crate::Result;
 use crate::spec::Named;

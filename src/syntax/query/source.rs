@@ -115,29 +115,12 @@ impl Statement<'_, '_> {
         Ok(Node { alias: Some(name), ..node })
     }
 
-    /// The CTE or table with exactly this name, else the one that has it in another case.
+    /// The position of the CTE or table of this name. A table is added when it is first named.
     fn relation(&mut self, name: &str) -> Result<usize, String> {
         let ctes =
             self.in_scope.iter().rev().map(|&at| (self.relations[at].name.as_str(), Some(at)));
         let known = ctes.chain(self.tables.iter().map(|table| (table.as_str(), None)));
-        let folded = name.to_lowercase();
-        let mut alike = known.clone().filter(|(known, _)| known.to_lowercase() == folded);
-        let (found, cte) = match known.clone().find(|(known, _)| *known == name) {
-            Some(exact) => exact,
-            None => match alike.next() {
-                None => return Err(unknown_table(name, known.map(|(known, _)| known))),
-                Some(first) => match alike.find(|other| other.0 != first.0) {
-                    None => first,
-                    Some((other, _)) => {
-                        return Err(format!(
-                            "\"{name}\" could be the table \"{}\" or \"{other}\". Write it in its \
-                             exact case",
-                            first.0
-                        ));
-                    }
-                },
-            },
-        };
+        let (found, cte) = find_table(name, known)?;
         let is_found =
             |relation: &Relation| relation.definition.is_none() && relation.name == found;
         if let Some(relation) = cte.or_else(|| self.relations.iter().position(is_found)) {
@@ -145,6 +128,26 @@ impl Statement<'_, '_> {
         }
         self.relations.push(Relation { name: found.to_owned(), definition: None });
         Ok(self.relations.len() - 1)
+    }
+}
+
+/// The first of `known` with exactly this name, else the one that has it in another case.
+fn find_table<'a, T>(
+    name: &str,
+    known: impl Iterator<Item = (&'a str, T)> + Clone,
+) -> Result<(&'a str, T), String> {
+    if let Some(exact) = known.clone().find(|(known, _)| *known == name) {
+        return Ok(exact);
+    }
+    let folded = name.to_lowercase();
+    let mut alike = known.clone().filter(|(known, _)| known.to_lowercase() == folded);
+    let first = alike.next().ok_or_else(|| unknown_table(name, known.map(|(known, _)| known)))?;
+    match alike.find(|other| other.0 != first.0) {
+        None => Ok(first),
+        Some((other, _)) => Err(format!(
+            "\"{name}\" could be the table \"{}\" or \"{other}\". Write it in its exact case",
+            first.0
+        )),
     }
 }
 
