@@ -35,6 +35,11 @@ pub fn show(array: &dyn Array, row: usize) -> String {
     shown
 }
 
+/// As [`show`], for a value that the caller wrote.
+pub fn show_value(value: &Value) -> String {
+    value.to_array().map_or_else(|_| format!("{value:?}"), |array| show(&array, 0))
+}
+
 /// Text inside a nested value is quoted, so that `['a, b']` and `['a', 'b']` stay distinct.
 fn text(array: &dyn Array, row: usize, quoted: bool) -> Result<String> {
     let Some((array, row)) = locate(array, row) else { return Ok("null".into()) };
@@ -123,7 +128,7 @@ impl Display for Value {
     }
 }
 
-/// But for -0.0, which is one key with 0.0.
+/// As Python's `repr`, except that -0.0 is `0.0`, since the two are one key.
 fn python_repr(value: f64) -> String {
     // Rust changes to an exponent at the same magnitudes as Python.
     let text = format!("{:?}", value + 0.0).to_lowercase();

@@ -49,7 +49,7 @@ impl PivotSpec {
 
     fn check(&self, input: &SchemaRef, limits: &Limits) -> Result<Plan, Refusal> {
         let binder = Binder::new(input);
-        let spec = self.spelled_out(&binder, input, 0);
+        let spec = self.spelled_out(&binder, 0);
         let problems = &mut Problems::default();
 
         let index = bind_keys(&binder, "index", spec.index.as_deref().unwrap_or(&[]), problems);

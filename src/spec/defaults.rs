@@ -23,28 +23,23 @@ impl PivotSpec {
     /// The first `row_labels` columns, such as a pandas index, are never default `values`.
     pub fn select(&self, columns: &Schema, row_labels: usize) -> Selection {
         let binder = Binder::new(columns);
-        let spec = self.spelled_out(&binder, columns, row_labels).into_owned();
-        let usage = Usage::of(&binder, columns, spec.expressions());
+        let spec = self.spelled_out(&binder, row_labels).into_owned();
+        let usage = Usage::of(&binder, spec.expressions());
         let positions = (0..usage.used.len()).filter(|&position| usage.used[position]).collect();
         Selection { positions, is_complete: usage.is_complete, spec }
     }
 
     /// `values` stays `None` only if it cannot be told, which is an error.
-    pub(super) fn spelled_out(
-        &self,
-        binder: &Binder,
-        columns: &Schema,
-        row_labels: usize,
-    ) -> Cow<'_, Self> {
+    pub(super) fn spelled_out(&self, binder: &Binder, row_labels: usize) -> Cow<'_, Self> {
         let mut spec = Cow::Borrowed(self);
         if self.values.is_none() && !self.agg.needs_values() {
             spec.to_mut().values = Some(Vec::new());
         } else if let (None, Some(index)) = (&self.values, &self.index) {
             let keys = self.on.iter().chain(index).map(|named| &named.expr);
-            spec.to_mut().values = Some(Usage::of(binder, columns, keys).rest(row_labels));
+            spec.to_mut().values = Some(Usage::of(binder, keys).rest(row_labels));
         }
         if self.index.is_none() && spec.values.is_some() {
-            spec.to_mut().index = Some(Usage::of(binder, columns, self.expressions()).rest(0));
+            spec.to_mut().index = Some(Usage::of(binder, self.expressions()).rest(0));
         }
         spec
     }
@@ -96,7 +91,8 @@ struct Usage<'a> {
 }
 
 impl<'a> Usage<'a> {
-    fn of<'e>(binder: &Binder, columns: &'a Schema, exprs: impl Iterator<Item = &'e Expr>) -> Self {
+    fn of<'e>(binder: &Binder<'a>, exprs: impl Iterator<Item = &'e Expr>) -> Self {
+        let columns = binder.schema();
         let mut usage =
             Self { columns, used: vec![false; columns.fields().len()], is_complete: true };
         for part in exprs.flat_map(Expr::walk) {

@@ -4,7 +4,7 @@ use arrow::array::ArrayRef;
 
 use super::naming::Leading;
 use super::problems::Problems;
-use super::titles::{Origin, Title, key_label};
+use super::titles::{Title, key_label};
 use super::{Listed, Naming, PivotSpec, Rule, Unlisted, measures};
 use crate::Result;
 use crate::value::Value;
@@ -43,10 +43,9 @@ impl PivotSpec {
         let problems = &mut Problems::default();
         let naming = Naming::new(self, measures::list(self, problems).into_iter().map(|m| m.name));
         let keys = listed.iter().map(Listed::written_key).collect::<Result<Vec<_>>>()?;
-        let titles = listed.iter().zip(&keys).map(|(entry, columns)| {
-            let label = entry.written_label()?;
-            let origin = Origin::Key { columns, row: 0, is_labelled: entry.label.is_some() };
-            Ok(if columns.is_empty() { Title::predicate(label) } else { Title { label, origin } })
+        let titles = listed.iter().zip(&keys).map(|(entry, columns)| match entry.rule {
+            Rule::Key(_) => Title::of_key(columns, 0, entry.label.clone()),
+            Rule::Predicate(_) => entry.written_label().map(Title::predicate),
         });
         let mut titles = titles.collect::<Result<Vec<_>>>()?;
         titles.extend((self.unlisted == Some(Unlisted::Other)).then(|| Title::other(&naming)));

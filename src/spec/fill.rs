@@ -1,16 +1,14 @@
 //! What replaces null cells.
 
 use std::fmt;
-
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ListArray, new_empty_array};
+use arrow::array::{ArrayRef, ListArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field};
 
-use super::titles::show_value;
-use crate::arrays::cast;
+use crate::arrays::{cast, join};
+use crate::label::show_value;
 use crate::types::{enum_lacks, type_name};
 use crate::value::Value;
 use crate::{Error, Result};
@@ -57,7 +55,7 @@ fn as_list(values: &[Value], data_type: &DataType) -> Option<ArrayRef> {
     let (List(item) | LargeList(item) | FixedSizeList(item, _)) = data_type else { return None };
     let mut arrays = values.iter().map(|value| as_item(value, item)).collect::<Option<Vec<_>>>()?;
     arrays.push(new_empty_array(item.data_type()));
-    let items = concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>()).ok()?;
+    let items = join(arrays).ok()?;
     let offsets = OffsetBuffer::from_lengths([values.len()]);
     let list = ListArray::try_new(item.clone(), offsets, items, None).ok()?;
     cast(&(Arc::new(list) as ArrayRef), data_type).ok()

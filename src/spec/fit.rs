@@ -35,7 +35,7 @@ impl PivotSpec {
         keys: Option<&[ArrayRef]>,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut spec = self.spelled_out(&Binder::new(input), input, 0).into_owned();
+        let mut spec = self.spelled_out(&Binder::new(input), 0).into_owned();
         spec.unlisted.get_or_insert(self.top.as_ref().map_or(Unlisted::Error, |_| Unlisted::Other));
         if let Some(keys) = keys {
             (spec.on_columns, spec.top) = (Some(listed(keys)?), None);

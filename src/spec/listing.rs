@@ -1,15 +1,17 @@
 //! The listed columns of a static pivot: keys by typed value, and predicates.
 
-use arrow::array::{Array, ArrayRef, BooleanArray, new_empty_array};
-use arrow::compute::{concat, filter};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::array::{ArrayRef, BooleanArray, new_empty_array};
+use arrow::compute::filter;
+use arrow::datatypes::DataType;
 
 use super::problems::Problems;
-use super::titles::{show_key, show_value};
+use super::titles::show_key;
 use super::{Columns, Heading, Listing, Naming, PivotSpec, Rule, portable};
 use crate::Result;
+use crate::arrays::join;
 use crate::expr::{Binder, Bound};
 use crate::keys::Grouper;
+use crate::label::show_value;
 use crate::types::{decoded_type, type_name};
 use crate::value::Value;
 
@@ -46,7 +48,7 @@ impl PivotSpec {
         let (mut predicates, mut order) = (Vec::new(), Vec::new());
         for (entry, key) in entries.iter().zip(&typed) {
             if let Rule::Predicate(predicate) = &entry.rule {
-                let label = entry.label.clone().unwrap_or_else(|| predicate.to_string());
+                let label = entry.written_label()?;
                 let context = format!("on_columns, in \"{label}\"");
                 if let Some(bound) = problems.keep(&context, binder.bind_predicate(predicate)) {
                     order.push(Heading::Predicate(predicates.len()));
@@ -60,32 +62,6 @@ impl PivotSpec {
         }
         let unlisted = self.unlisted.unwrap_or_default();
         Ok(Columns::Listed(Listing { keys, predicates, order, unlisted }))
-    }
-
-    /// The spec with null for each listed NaN, if that changes it. A NaN stays where its column
-    /// `keeps_nan`, or where null is listed too.
-    pub fn with_nan_as_null(&self, input: &Schema, keeps_nan: fn(&Field) -> bool) -> Option<Self> {
-        let is_nan = |value: &Value| matches!(value, Value::Float(number) if number.is_nan());
-        let mut changed = None;
-        for (at, on) in self.on.iter().enumerate() {
-            let stays = || {
-                let bound = Binder::new(input).bind(&on.expr);
-                bound.is_ok_and(|on| keeps_nan(&on.field))
-                    || self.listed_values(at).any(|value| *value == Value::Null)
-            };
-            if !self.listed_values(at).any(is_nan) || stays() {
-                continue;
-            }
-            for entry in changed.get_or_insert_with(|| self.clone()).on_columns.iter_mut().flatten()
-            {
-                if let Rule::Key(key) = &mut entry.rule
-                    && key.get(at).is_some_and(is_nan)
-                {
-                    key[at] = Value::Null;
-                }
-            }
-        }
-        changed
     }
 
     /// What the listed keys have for the `on` column at `position`.
@@ -137,8 +113,8 @@ fn distinct(
     if keys.is_empty() {
         return Ok((types.iter().map(new_empty_array).collect(), Vec::<bool>::new().into()));
     }
-    let column = |at: usize| concat(&keys.iter().map(|key| &*key[at]).collect::<Vec<&dyn Array>>());
-    let columns = (0..on.len()).map(column).collect::<Result<Vec<_>, _>>()?;
+    let column = |at: usize| join(keys.iter().map(|key| key[at].clone()).collect());
+    let columns = (0..on.len()).map(column).collect::<Result<Vec<_>>>()?;
 
     let mut seen = 0;
     let mut is_first = Vec::with_capacity(keys.len());

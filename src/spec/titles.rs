@@ -3,9 +3,9 @@
 use arrow::array::ArrayRef;
 
 use super::{Heading, Naming};
-use crate::Result;
-use crate::label::{label, labels, show};
+use crate::label::{label, show};
 use crate::value::Value;
+use crate::{Result, interrupt};
 
 /// Between the labels of several `on` columns.
 const SEPARATOR: &str = "_";
@@ -34,19 +34,24 @@ impl<'a> Title<'a> {
         keys: &'a [ArrayRef],
         headings: &[Heading],
     ) -> Result<Vec<Self>> {
-        let parts = keys.iter().map(|column| labels(column)).collect::<Result<Vec<_>>>()?;
-        let title = |heading: &Heading| match *heading {
-            Heading::Key(row) => {
-                let given = naming.key_labels.get(row).cloned().flatten();
-                let origin = Origin::Key { columns: keys, row, is_labelled: given.is_some() };
-                Self { label: given.unwrap_or_else(|| joined(&parts, row)), origin }
-            }
-            Heading::Predicate(at) => Self::predicate(naming.predicate_label(at).to_owned()),
-            Heading::Other => Self::other(naming),
-            Heading::Total => Self::total(naming),
+        let title = |(at, heading): (usize, &Heading)| {
+            interrupt::check_at(at)?;
+            Ok(match *heading {
+                Heading::Key(row) => {
+                    Self::of_key(keys, row, naming.key_labels.get(row).cloned().flatten())?
+                }
+                Heading::Predicate(at) => Self::predicate(naming.predicate_label(at).to_owned()),
+                Heading::Other => Self::other(naming),
+                Heading::Total => Self::total(naming),
+            })
         };
-        let checked = |(at, heading)| crate::interrupt::check_at(at).map(|()| title(heading));
-        headings.iter().enumerate().map(checked).collect()
+        headings.iter().enumerate().map(title).collect()
+    }
+
+    /// `given` is the caller's own label for the key.
+    pub fn of_key(columns: &'a [ArrayRef], row: usize, given: Option<String>) -> Result<Self> {
+        let origin = Origin::Key { columns, row, is_labelled: given.is_some() };
+        Ok(Self { label: given.map_or_else(|| key_label(columns, row), Ok)?, origin })
     }
 
     pub fn predicate(label: String) -> Self {
@@ -82,10 +87,6 @@ impl<'a> Title<'a> {
     }
 }
 
-fn joined(parts: &[Vec<String>], row: usize) -> String {
-    parts.iter().map(|labels| labels[row].as_str()).collect::<Vec<_>>().join(SEPARATOR)
-}
-
 /// The label of one key, whatever the caller has called it.
 pub fn key_label(columns: &[ArrayRef], row: usize) -> Result<String> {
     let parts = columns.iter().map(|column| label(column, row));
@@ -96,8 +97,4 @@ pub fn key_label(columns: &[ArrayRef], row: usize) -> Result<String> {
 pub fn show_key(columns: &[ArrayRef], row: usize) -> String {
     let parts: Vec<_> = columns.iter().map(|column| show(column, row)).collect();
     if parts.len() == 1 { parts.concat() } else { format!("({})", parts.join(", ")) }
-}
-
-pub fn show_value(value: &Value) -> String {
-    value.to_array().map_or_else(|_| format!("{value:?}"), |array| show(&array, 0))
 }

@@ -10,7 +10,7 @@ use arrow::compute::{SortOptions, can_cast_types, cast, nullif, take};
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{FieldRef, Float64Type, IntervalUnit};
 
-use super::common::{digits, list_item};
+use super::common::{digit_counts, list_item};
 use super::{common_type, decode, decoded_type, parse_intervals, type_name};
 use crate::label::show;
 use crate::value::Value;
@@ -129,7 +129,7 @@ impl Cast<'_> {
 /// The first row that a cast rounded.
 fn first_changed(before: &ArrayRef, after: &ArrayRef) -> Result<Option<usize>> {
     let (from, to) = (before.data_type(), after.data_type());
-    if let (Some((whole, scale)), Float64) = (digits(from), to) {
+    if let (Some((whole, scale)), Float64) = (digit_counts(from), to) {
         return Ok(first_rounded_to_float(before, after, whole + i16::from(scale), scale));
     }
     if common_type(from, to).as_ref() == Some(to) {

@@ -65,13 +65,14 @@ fn integers(left: &DataType, right: &DataType) -> Option<DataType> {
 }
 
 fn decimals(left: &DataType, right: &DataType) -> Option<DataType> {
-    let ((left_whole, left_scale), (right_whole, right_scale)) = (digits(left)?, digits(right)?);
+    let ((left_whole, left_scale), (right_whole, right_scale)) =
+        (digit_counts(left)?, digit_counts(right)?);
     let scale = left_scale.max(right_scale);
     let precision = left_whole.max(right_whole) + i16::from(scale);
     let precision = precision.clamp(1, DECIMAL256_MAX_PRECISION.into()) as u8;
     Some(match (left, right) {
         (Boolean, decimal) | (decimal, Boolean)
-            if digits(decimal).is_some_and(|(whole, scale)| whole > 0 && scale >= 0) =>
+            if digit_counts(decimal).is_some_and(|(whole, scale)| whole > 0 && scale >= 0) =>
         {
             decimal.clone()
         }
@@ -82,7 +83,7 @@ fn decimals(left: &DataType, right: &DataType) -> Option<DataType> {
 }
 
 /// How many digits an exact number has before and after its point.
-pub(super) fn digits(data_type: &DataType) -> Option<(i16, i8)> {
+pub(super) fn digit_counts(data_type: &DataType) -> Option<(i16, i8)> {
     Some(match *data_type {
         Boolean => (1, 0),
         Int8 | UInt8 => (3, 0),

@@ -6,7 +6,7 @@ use arrow::compute::kernels::cast_utils::{string_to_datetime, string_to_time_nan
 use arrow::datatypes::{DataType, TimeUnit, i256};
 use chrono::{DateTime, FixedOffset, TimeZone, Utc};
 
-use super::common::digits;
+use super::common::digit_counts;
 use super::digits::Digits;
 use super::parse::{parse_bytes, parse_interval};
 use super::{cast_rounding, decoded_type};
@@ -37,7 +37,7 @@ impl Value {
             (_, Float16 | Float32 | Float64) => Self::Float(self.float(to)?),
             _ if to.is_integer() => Self::Integer(self.digits()?.at_scale(0)?.to_i128()?),
             _ if to.is_numeric() => {
-                let (_, scale) = digits(to)?;
+                let (_, scale) = digit_counts(to)?;
                 Self::Decimal { digits: self.digits()?.at_scale(scale)?, scale }
             }
             (_, Date32 | Date64) => {
