@@ -197,11 +197,6 @@ def _narrow(query: _native.Query, tables: list[object]) -> list[tuple[list[str],
     return narrowed
 
 
-def _gather(frame: DaskFrame) -> Frame:
-    """A query runs in this process, so the partitions come here."""
-    return frame.read(frame.collection.compute())
-
-
 def _run(
     query: _native.Query, tables: list[object], limits: Limits | None, output: Output | None
 ) -> Any:
@@ -210,7 +205,7 @@ def _run(
     if len(set(readers)) < len(readers):
         raise SpecError("one stream is given under two names. Give it once, and name it twice")
     frames = [
-        (names, _gather(cast("DaskFrame", frame)) if is_dask(table) else frame)
+        (names, cast("DaskFrame", frame).gather() if is_dask(table) else frame)
         for table, (names, frame) in zip(tables, _narrow(query, tables), strict=True)
     ]
     first = frames[0][1] if frames else None

@@ -47,5 +47,9 @@ class DaskFrame(Frame):
         ]
         return DaskFrame(self.collection[labels], [self.names[at] for at in positions])
 
+    def gather(self) -> Frame:
+        """All the partitions, brought to this process."""
+        return self.read(self.collection.compute())
+
     def source(self) -> Data:
         return self._empty.source()

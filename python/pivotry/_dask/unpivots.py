@@ -20,7 +20,7 @@ def unpivot(frame: DaskFrame, run: Run, output: Output | None) -> Any:
     # As in a stream, the types alone must mix: a column of nulls here has values elsewhere.
     run(StreamFrame("stream", frame, lambda _: ()), "pandas")
     if output:
-        return run(frame.read(frame.collection.compute()), output)
+        return run(frame.gather(), output)
     empty = run(frame.read(), None)
     return each(
         _unpivot, frame.collection, read=frame.read, run=run, empty=empty, meta=to_meta(empty)

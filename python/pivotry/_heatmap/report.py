@@ -34,11 +34,13 @@ class Report:
     """Runs of columns that share a colour scale."""
     note: str
 
-    def body(self, names: list[str]) -> list[float]:
-        """The values in these columns that get a colour."""
-        columns = (self.cells[name] for name in names if name not in self.off_scale)
-        cells = itertools.chain.from_iterable(zip(self.levels, c, strict=True) for c in columns)
-        return [float(value) for level, value in cells if not level and is_finite(value)]
+    def coloured(self, name: str) -> list[float | None]:
+        """A column's values, with `None` for each that gets no colour."""
+        is_on_scale = name not in self.off_scale
+        return [
+            float(value) if is_on_scale and not level and is_finite(value) else None
+            for value, level in zip(self.cells[name], self.levels, strict=True)
+        ]
 
 
 def is_finite(value: object) -> bool:

@@ -44,7 +44,7 @@ def style(report: Report) -> Styler:
     for measure in report.measures:
         values = [value for name in measure for value in report.cells[name]]
         styler.format(partial(_text, decimals=_decimals(values)), subset=pd.Index(measure))
-        colours |= _colours(report, measure, _scale(report.body(measure)))
+        colours |= _colours({name: report.coloured(name) for name in measure})
     styler.apply(lambda _: pd.DataFrame(colours, index=rows), axis=None)
 
     rules: Any = [{"selector": where, "props": css} for where, css in _rules(report).items()]
@@ -79,17 +79,12 @@ def _scale(body: list[float]) -> Callable[[float], float]:
     return lambda value: (value - low) / (high - low) if low < high else 0.5
 
 
-def _colours(
-    report: Report, measure: list[str], scale: Callable[[float], float]
-) -> dict[str, list[str]]:
+def _colours(columns: dict[str, list[float | None]]) -> dict[str, list[str]]:
+    """The CSS of each cell, on one scale for all these columns."""
+    scale = _scale([value for cells in columns.values() for value in cells if value is not None])
     return {
-        name: [
-            _colour(scale(float(value)))
-            if is_finite(value) and not level and name not in report.off_scale
-            else ""
-            for value, level in zip(report.cells[name], report.levels, strict=True)
-        ]
-        for name in measure
+        name: ["" if value is None else _colour(scale(value)) for value in cells]
+        for name, cells in columns.items()
     }
 
 

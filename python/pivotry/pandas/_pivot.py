@@ -123,13 +123,15 @@ def _spread(rows: list[Key], columns: list[Key], values: list[Column]) -> Grid:
     is_sorted = len(columns) == 1
     measures = {"values": list(inputs)} if inputs else {"agg": {"rows": "count(*)"}}
     try:
-        found = run(table, keys, down, across, is_sorted or "rows", **measures)
+        row_axis, column_axis, arrays = run(
+            table, keys, down, across, is_sorted or "rows", **measures
+        )
     except DuplicateCellError:
         raise _duplicate(keys) from None
-    arrays = found[2] or [value.array[:0] for value in values]
-    grid = Grid(*found[:2], [replace(v, array=a) for v, a in zip(values, arrays, strict=False)])
-    return grid.select(
-        _order(grid.rows, rows), _order(grid.columns, columns) if is_sorted else None
+    arrays = arrays or [value.array[:0] for value in values]
+    cells = [replace(value, array=array) for value, array in zip(values, arrays, strict=False)]
+    return Grid(row_axis, column_axis, cells).select(
+        _order(row_axis, rows), _order(column_axis, columns) if is_sorted else None
     )
 
 
