@@ -120,6 +120,11 @@ def test_a_fill_value_does_not_overflow_a_narrow_float(dtype):
     assert table.to_dict("list") == {"x": [3, 1e300], "y": [1e300, 4]}
 
 
+def test_a_functions_result_does_not_overflow_a_narrow_float():
+    table = pivot_table(long([3, 4], "float32"), "v", "k", aggfunc=lambda cell: 1e300)
+    assert table["v"].tolist() == [1e300, 1e300]
+
+
 def test_a_duplicate_cell_is_named_in_the_callers_terms():
     data = pd.DataFrame({"k": [6, 7, 7], "c": pd.Categorical(["x"] * 3), "v": 1})
     with pytest.raises(pv.DuplicateCellError, match=r"k=7, c='x'.*pivot_table"):

@@ -1,6 +1,5 @@
 """pandas' dtypes: their three families of numbers, and which values they hold exactly."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -51,6 +50,12 @@ def holds_range(integer: "np.dtype[Any]", low: int, high: int) -> bool:
     return bounds.min <= low and high <= bounds.max
 
 
+def overflows(floating: "np.dtype[Any]", values: Any) -> bool:
+    """Whether one of `values` is finite, but too large for that type."""
+    sizes = np.abs(np.asarray(values, FLOAT64))
+    return bool((np.isfinite(sizes) & (sizes > np.finfo(floating).max)).any())
+
+
 def holding(dtype: Dtype, value: Any) -> Dtype:
     """The dtype that a column of `dtype` has once `value` is in it."""
     number, own = number_type(dtype), pd.Series([value]).dtype
@@ -63,8 +68,7 @@ def holding(dtype: Dtype, value: Any) -> Dtype:
     if number.kind == "b":
         return dtype
     if number.kind == "f":
-        overflows = float(np.finfo(number).max) < abs(float(value)) < math.inf
-        return in_family(FLOAT64, dtype) if overflows else dtype
+        return in_family(FLOAT64, dtype) if overflows(number, value) else dtype
     if own.kind == "f":
         # Nullable integers take a whole float as the integer that it is.
         is_whole = float(value).is_integer() and holds_range(INT64, int(value), int(value))

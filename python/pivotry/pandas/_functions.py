@@ -18,6 +18,7 @@ from pivotry.pandas._dtypes import (
     holds_range,
     in_family,
     number_type,
+    overflows,
     values_of,
 )
 
@@ -127,4 +128,4 @@ def _all_belong(results: Values, dtype: Dtype) -> bool:
 def _narrows(results: "pd.Series[Any]", number: "np.dtype[Any]") -> bool:
     if results.dtype.kind in "iu" and number.kind in "iu":
         return holds_range(number, int(results.min()), int(results.max()))
-    return results.dtype.kind == number.kind == "f"
+    return results.dtype.kind == number.kind == "f" and not overflows(number, results)
