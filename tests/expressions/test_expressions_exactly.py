@@ -240,3 +240,9 @@ def test_a_label_lists_its_own_key(key):
 def test_unpivot_reads_a_bare_number_as_an_interval_of_seconds():
     long = pv.unpivot(pa.table({"a": ["5"]}), "a", dtypes={"value": pa.month_day_nano_interval()})
     assert long["value"].to_pylist() == [pa.MonthDayNano([0, 0, 5 * 10**9])]
+
+
+def test_an_alias_may_be_the_expressions_own_text():
+    spec = pv.Spec("b", index=pv.expr('lower(s) AS "lower(s)"'), agg="len")
+    assert spec.transform(TABLE).column_names[0] == "lower(s)"
+    assert pv.Spec.from_json(spec.to_json()) == spec

@@ -6,7 +6,7 @@ use pyo3::types::{PyBool, PyString, PyTuple, PyType};
 
 use super::{attributes, options};
 use crate::spec::{self, NameFunction, Named};
-use crate::syntax::parse_expression;
+use crate::syntax::parse_aliased;
 use crate::value::Value;
 use crate::{Error, Limits, Result};
 
@@ -72,11 +72,9 @@ impl Expr {
 
 /// Without an alias, a calculation is named by the caller's own text and not as SQL would print it.
 fn named_as_written(text: &str) -> Result<Named> {
-    let mut named = parse_expression(text)?;
-    if named.expr.column_name().is_none() && named.name == named.expr.default_name() {
-        text.trim().clone_into(&mut named.name);
-    }
-    Ok(named)
+    let (expr, alias) = parse_aliased(text)?;
+    let name = alias.unwrap_or_else(|| expr.column_name().unwrap_or(text.trim()).to_owned());
+    Ok(Named { expr, name })
 }
 
 /// The keys that rank highest, as `pivotry.top` asks for them.
