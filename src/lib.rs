@@ -3,11 +3,13 @@
 //! The modules are listed in layers: each uses only those declared before it.
 
 // The foundations.
+mod bits;
 pub mod error;
 pub mod interrupt;
 pub mod limits;
 pub mod parallel;
 mod prefetch;
+mod runs;
 pub mod table;
 
 // Values and their types.

@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use arrow::array::AsArray;
 use bytemuck::{Pod, Zeroable};
@@ -19,26 +20,41 @@ pub struct Best<K> {
 
 pub struct Extreme<N, const GREATEST: bool>(pub PhantomData<N>);
 
+impl<N: Native, const GREATEST: bool> Extreme<N, GREATEST> {
+    #[inline(always)]
+    fn better(held: N::Key, key: N::Key) -> N::Key {
+        select_unpredictable(if GREATEST { key > held } else { key < held }, key, held)
+    }
+}
+
 impl<N: Native, const GREATEST: bool> Fold for Extreme<N, GREATEST> {
     type State = Best<N::Key>;
     type Output = N;
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool {
-        let values = arguments.values::<N>(0);
-        move |best, row| Self::merge(best, Best { key: values[row].key(), seen: 1 })
+    fn empty() -> Self::State {
+        Best { key: N::KEYS[usize::from(!GREATEST)], seen: 0 }
+    }
+
+    #[inline(always)]
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Self::State, usize) -> bool {
+        let values = arguments.values::<N>(0, &rows);
+        move |best, row| {
+            *best = Best { key: Self::better(best.key, values[row].key()), seen: 1 };
+            true
+        }
     }
 
     #[inline(always)]
     fn merge(best: &mut Self::State, Best { key, seen }: Self::State) -> bool {
-        let held = best.key;
-        let better = if GREATEST { key > held } else { key < held };
-        best.key = select_unpredictable((best.seen == 0) | (better & (seen != 0)), key, held);
-        best.seen |= seen;
+        *best = Best { key: Self::better(best.key, key), seen: best.seen | seen };
         true
     }
 
     fn finish(&self, best: Self::State) -> (N, bool) {
-        (N::from_key(best.key), best.seen != 0)
+        (select_unpredictable(best.seen != 0, N::from_key(best.key), N::zeroed()), best.seen != 0)
     }
 }
 
@@ -51,9 +67,10 @@ impl<const GREATEST: bool> Fold for BestPrefix<GREATEST> {
     type State = [u8; 16];
     type Output = [u8; 16];
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut [u8; 16], usize) -> bool {
+    #[inline(always)]
+    fn stepper(arguments: &Arguments, rows: Range<usize>) -> impl Fn(&mut [u8; 16], usize) -> bool {
         let texts = arguments.arrays[0].as_string::<i64>();
-        let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+        let (offsets, bytes) = (&texts.value_offsets()[rows.start..], texts.value_data());
         move |best, row| {
             let (start, len) = (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize);
             // Near the buffer's end, the row passes unjudged.

@@ -1,11 +1,12 @@
 //! Aggregates with a small state of fixed size, and the loops that they all share.
 
 use std::iter::repeat;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::{Arguments, CellBlock, Rows, States};
-use crate::prefetch;
+use crate::{prefetch, runs};
 
 /// How many rows ahead the state of a cell is asked for.
 const PREFETCH_ROWS: usize = 24;
@@ -20,8 +21,11 @@ pub trait Fold: Send + Sync + 'static {
         Self::State::zeroed()
     }
 
-    /// A function that adds the row at a position, and returns false if it is one too many.
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool;
+    /// A function that adds the row at a position in `rows`, and returns false if it is one too many.
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Self::State, usize) -> bool;
 
     /// Returns false as a step does.
     fn merge(state: &mut Self::State, other: Self::State) -> bool;
@@ -129,32 +133,20 @@ impl<F: Fold> Folder for F {
         rows: Rows,
         is_cold: bool,
     ) -> Result<(), u32> {
-        let step = F::stepper(arguments);
-        let is_run = |cells: Option<&[u32; 8]>| cells.is_some_and(|cells| *cells == [cells[0]; 8]);
-        if rows.picks.is_none()
-            && is_run(rows.cells.first_chunk())
-            && is_run(rows.cells.last_chunk())
-        {
-            return update_runs(bytes, place, rows, step);
-        }
-        if !is_cold {
-            return rows.try_each(
+        let (bytes, Rows { cells, start, picks }) = (&mut bytes[place.offset as usize..], rows);
+        let place = Place { offset: 0, ..place };
+        if let Some(picks) = picks {
+            let (step, picks) = (F::stepper(arguments, arguments.rows()), &picks[..cells.len()]);
+            return feed(
+                bytes,
+                place,
+                cells,
+                is_cold,
                 #[inline(always)]
-                |cell, row| step(place.get_mut(bytes, cell), row),
+                |state, at| step(state, picks[at] as usize),
             );
         }
-        let mut ahead = rows.cells.get(PREFETCH_ROWS..).unwrap_or_default().iter();
-        rows.try_each(
-            #[inline(always)]
-            |cell, row| {
-                if let Some(&cell) = ahead.next() {
-                    let start = cell as usize * place.width as usize;
-                    prefetch::line(bytes, start);
-                    prefetch::line(bytes, start + place.width as usize - 1);
-                }
-                step(place.get_mut(bytes, cell), row)
-            },
-        )
+        feed(bytes, place, cells, is_cold, F::stepper(arguments, start..start + cells.len()))
     }
 
     fn sift<'a>(
@@ -165,7 +157,7 @@ impl<F: Fold> Folder for F {
         rows: Rows,
         scratch: &'a mut Vec<u32>,
     ) -> Rows<'a> {
-        let step = F::stepper(arguments);
+        let step = F::stepper(arguments, arguments.rows());
         rows.only(|cell, row| step(place.get_mut(bytes, cell), row), scratch)
     }
 
@@ -227,22 +219,44 @@ impl<F: Fold> Folder for F {
     }
 }
 
-/// For consecutive rows that come in runs of one cell, whose state then stays in registers.
+/// Calls `step` with the state and the position of each of `cells`, until it returns false for one.
 #[inline(always)]
-fn update_runs<S: Pod>(
+fn feed<S: Pod>(
     bytes: &mut [u8],
     place: Place,
-    rows: Rows,
+    cells: &[u32],
+    is_cold: bool,
     step: impl Fn(&mut S, usize) -> bool,
 ) -> Result<(), u32> {
-    let mut at = 0;
-    while let Some(&cell) = rows.cells.get(at) {
-        let mut state = place.get(bytes, cell);
-        while rows.cells.get(at) == Some(&cell) {
-            step(&mut state, rows.start + at).then_some(()).ok_or(cell)?;
-            at += 1;
+    // The state of a run of one cell stays in registers.
+    let (mut at, mut failed) = (0, None);
+    if cells.first_chunk::<4>().is_some_and(|first| first[0] == first[1] || first[2] == first[3]) {
+        at = runs::take_while_long(0..cells.len(), 6, |rows| {
+            let (cell, length) = (cells[rows.start], runs::length(&cells[rows.clone()]));
+            let mut state = place.get(bytes, cell);
+            failed =
+                (!(rows.start..rows.start + length).all(|at| step(&mut state, at))).then_some(cell);
+            *place.get_mut(bytes, cell) = state;
+            failed.is_none().then_some(length)
+        });
+        failed.map_or(Ok(()), Err)?;
+    }
+    while at < cells.len().saturating_sub(3) {
+        let four = [cells[at], cells[at + 1], cells[at + 2], cells[at + 3]];
+        if is_cold && let Some(later) = cells.get(at + PREFETCH_ROWS..at + PREFETCH_ROWS + 4) {
+            for start in later.iter().map(|&cell| cell as usize * place.width as usize) {
+                prefetch::line(bytes, start);
+                prefetch::line(bytes, start + place.width as usize - 1);
+            }
         }
-        *place.get_mut(bytes, cell) = state;
+        // With several cells read before any is written, their updates overlap better.
+        for (next, cell) in four.into_iter().enumerate() {
+            step(place.get_mut(bytes, cell), at + next).then_some(()).ok_or(cell)?;
+        }
+        at += 4;
+    }
+    for (&cell, at) in cells[at..].iter().zip(at..) {
+        step(place.get_mut(bytes, cell), at).then_some(()).ok_or(cell)?;
     }
     Ok(())
 }

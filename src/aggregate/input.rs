@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
-use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
+use arrow::util::bit_iterator::BitSliceIterator;
 use bytemuck::Pod;
 
-use crate::Result;
 use crate::arrays::{canonical_floats, cast, raw_values, roomy, roomy_type};
+use crate::{Result, bits};
 
 /// One array that a kernel reads.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,8 +77,13 @@ impl Arguments {
         Self { arrays, raw, counted: counted.filter(|nulls| nulls.null_count() > 0) }
     }
 
-    pub(super) fn values<T: Pod>(&self, argument: usize) -> &[T] {
-        typed(&self.raw[argument])
+    pub(super) fn rows(&self) -> Range<usize> {
+        0..self.arrays.first().map_or(0, |array| array.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn values<T: Pod>(&self, argument: usize, rows: &Range<usize>) -> &[T] {
+        &typed(&self.raw[argument])[rows.start..][..rows.end.wrapping_sub(rows.start)]
     }
 }
 
@@ -104,7 +109,7 @@ impl<'r> Rows<'r> {
 
     /// Calls `step` with each cell and position, until it returns false for a cell.
     #[inline(always)]
-    pub(super) fn try_each(&self, mut step: impl FnMut(u32, usize) -> bool) -> Result<(), u32> {
+    fn try_each(&self, mut step: impl FnMut(u32, usize) -> bool) -> Result<(), u32> {
         // Plain loops, since `step` must be inlined in both.
         if let Some(picks) = self.picks {
             for (&cell, &row) in self.cells.iter().zip(picks) {
@@ -131,17 +136,11 @@ impl<'r> Rows<'r> {
         if self.picks.is_some() {
             return self.only(|_, row| counted.is_valid(row), scratch);
         }
-        scratch.resize(scratch.len().max(2 * self.cells.len()), 0);
+        scratch.resize(scratch.len().max(2 * self.cells.len() + bits::SLACK), 0);
         let (cells, picks) = scratch.split_at_mut(self.cells.len());
-        let valid = BitIndexIterator::new(
-            counted.validity(),
-            counted.offset() + self.start,
-            self.cells.len(),
-        );
-        let mut kept = 0;
-        for at in valid {
-            (cells[kept], picks[kept]) = (self.cells[at], (self.start + at) as u32);
-            kept += 1;
+        let kept = bits::write_set(counted.inner(), self.span(), picks);
+        for (cell, &row) in cells.iter_mut().zip(&picks[..kept]) {
+            *cell = self.cells[row as usize - self.start];
         }
         Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }
     }

@@ -9,6 +9,8 @@ use bytemuck::{Pod, Zeroable};
 pub trait Native: Pod + Send + Sync {
     /// Orders as the value does, with NaN greatest.
     type Key: Ord + Pod;
+    /// The least and the greatest key.
+    const KEYS: [Self::Key; 2];
 
     fn key(self) -> Self::Key;
     fn from_key(key: Self::Key) -> Self;
@@ -28,6 +30,7 @@ macro_rules! integers {
     ($($type:ty)*) => {$(
         impl Native for $type {
             type Key = Self;
+            const KEYS: [Self; 2] = [Self::MIN, Self::MAX];
 
             fn key(self) -> Self {
                 self
@@ -64,6 +67,7 @@ macro_rules! floats {
     ($($type:ty: $signed:ty, $unsigned:ty;)*) => {$(
         impl Native for $type {
             type Key = $signed;
+            const KEYS: [$signed; 2] = [<$signed>::MIN, <$signed>::MAX];
 
             fn key(self) -> $signed {
                 let bits = if self.is_nan() { Self::NAN } else { self }.to_bits() as $signed;
@@ -116,6 +120,7 @@ impl PartialOrd for Int256 {
 
 impl Native for Int256 {
     type Key = Self;
+    const KEYS: [Self; 2] = [Self(i256::MIN.to_le_bytes()), Self(i256::MAX.to_le_bytes())];
 
     fn key(self) -> Self {
         self

@@ -1,6 +1,7 @@
 //! Aggregates that take one row's value as it is: a cell's only row, its first or its last.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use arrow::array::Array;
 use bytemuck::{Pod, Zeroable};
@@ -20,12 +21,19 @@ pub struct Picked<V> {
 }
 
 #[inline(always)]
-fn reader<const WIDTH: usize>(arguments: &Arguments) -> impl Fn(usize) -> Picked<[u8; WIDTH]> {
-    let (values, nulls) = (arguments.values::<[u8; WIDTH]>(0), arguments.arrays[0].nulls());
+fn reader<const WIDTH: usize>(
+    arguments: &Arguments,
+    rows: Range<usize>,
+) -> impl Fn(usize) -> Picked<[u8; WIDTH]> {
+    let values = arguments.values::<[u8; WIDTH]>(0, &rows);
+    let nulls = arguments.arrays[0].nulls().filter(|nulls| nulls.null_count() > 0);
+    let (bits, start) =
+        nulls.map_or((&[][..], 0), |nulls| (nulls.validity(), nulls.offset() + rows.start));
     #[inline(always)]
     move |row| {
-        let is_valid = nulls.is_none_or(|nulls| nulls.is_valid(row));
-        Picked { value: values[row], kind: NULL + u8::from(is_valid) }
+        let is_valid =
+            bits.get((start + row) / 8).map_or(1, |byte| byte >> ((start + row) % 8) & 1);
+        Picked { value: values[row], kind: NULL + is_valid }
     }
 }
 
@@ -36,8 +44,13 @@ impl<const WIDTH: usize> Fold for Single<WIDTH> {
     type State = Picked<[u8; WIDTH]>;
     type Output = [u8; WIDTH];
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool {
-        let read = reader(arguments);
+    #[inline(always)]
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Self::State, usize) -> bool {
+        let read = reader(arguments, rows);
+        #[inline(always)]
         move |state, row| std::mem::replace(state, read(row)).kind == NO_ROW
     }
 
@@ -65,8 +78,9 @@ impl<const ROW: u8> Fold for Which<ROW> {
     type State = [u8; 8];
     type Output = u64;
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut [u8; 8], usize) -> bool {
-        let numbers = arguments.values::<u64>(arguments.arrays.len() - 1);
+    #[inline(always)]
+    fn stepper(arguments: &Arguments, rows: Range<usize>) -> impl Fn(&mut [u8; 8], usize) -> bool {
+        let numbers = arguments.values::<u64>(arguments.arrays.len() - 1, &rows);
         move |state, row| Self::merge(state, (numbers[row] + 1).to_ne_bytes())
     }
 
@@ -103,8 +117,12 @@ impl<const WIDTH: usize, const ROW: u8> Fold for End<WIDTH, ROW> {
     type State = Numbered<[u8; WIDTH]>;
     type Output = [u8; WIDTH];
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Self::State, usize) -> bool {
-        let (read, numbers) = (reader(arguments), arguments.values::<u64>(1));
+    #[inline(always)]
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Self::State, usize) -> bool {
+        let (read, numbers) = (reader(arguments, rows.clone()), arguments.values::<u64>(1, &rows));
         #[inline(always)]
         move |state, row| {
             // A cell's rows arrive in input order.

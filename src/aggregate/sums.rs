@@ -1,6 +1,7 @@
 //! Counts, sums and means.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -131,10 +132,11 @@ impl Total for Compensated {
 
     #[inline(always)]
     fn merge(&mut self, other: Self) {
-        let mut merged = *self;
-        merged.add(other.sum);
-        merged.error += other.error;
-        *self = std::hint::select_unpredictable(other.is_empty(), *self, merged);
+        let stays_empty = self.is_empty() & other.is_empty();
+        self.add(other.sum);
+        // Adding zeros gives 0.0, which the sign bit turns into the mark of an empty total.
+        let error = (self.error + other.error).to_bits() | u64::from(stays_empty) << 63;
+        self.error = f64::from_bits(error);
     }
 
     fn is_empty(self) -> bool {
@@ -165,7 +167,7 @@ impl Fold for Count {
     type State = [u8; 8];
     type Output = u64;
 
-    fn stepper(_: &Arguments) -> impl Fn(&mut [u8; 8], usize) -> bool {
+    fn stepper(_: &Arguments, _: Range<usize>) -> impl Fn(&mut [u8; 8], usize) -> bool {
         |count, _| Self::merge(count, 1u64.to_ne_bytes())
     }
 
@@ -199,8 +201,9 @@ impl<N: Native + Into<T::Value>, T: Total> Fold for Sum<N, T> {
         T::empty()
     }
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut T, usize) -> bool {
-        let values = arguments.values::<N>(0);
+    #[inline(always)]
+    fn stepper(arguments: &Arguments, rows: Range<usize>) -> impl Fn(&mut T, usize) -> bool {
+        let values = arguments.values::<N>(0, &rows);
         move |total, row| {
             total.add(values[row].into());
             true
@@ -264,8 +267,12 @@ where
         Counted { total: T::empty(), count: 0 }
     }
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Counted<T>, usize) -> bool {
-        let values = arguments.values::<N>(0);
+    #[inline(always)]
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Counted<T>, usize) -> bool {
+        let values = arguments.values::<N>(0, &rows);
         move |state, row| {
             let mut total = state.total;
             total.add(values[row].into());

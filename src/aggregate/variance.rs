@@ -1,6 +1,7 @@
 //! Variance and standard deviation.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -31,8 +32,12 @@ impl<N: Native> Fold for Variance<N> {
     type State = Moments<N>;
     type Output = f64;
 
-    fn stepper(arguments: &Arguments) -> impl Fn(&mut Moments<N>, usize) -> bool {
-        let values = arguments.values::<N>(0);
+    #[inline(always)]
+    fn stepper(
+        arguments: &Arguments,
+        rows: Range<usize>,
+    ) -> impl Fn(&mut Moments<N>, usize) -> bool {
+        let values = arguments.values::<N>(0, &rows);
         move |state, row| {
             state.origin =
                 std::hint::select_unpredictable(state.count == 0.0, values[row], state.origin);
@@ -60,7 +65,7 @@ impl<N: Native> Fold for Variance<N> {
 
     fn finish(&self, state: Moments<N>) -> (f64, bool) {
         let freedom = state.count - f64::from(u8::from(self.sample));
-        let variance = state.squares / freedom.max(1.0) / self.unit / self.unit;
+        let variance = state.squares / (freedom.max(1.0) * (self.unit * self.unit));
         (if self.root { variance.sqrt() } else { variance }, freedom > 0.0)
     }
 }

@@ -2,11 +2,10 @@
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::NullBuffer;
+use bytemuck::Pod;
 
-use super::bytes::{ByteKeys, Bytes, Window};
-use super::coder::Keys;
-use super::plain::{Visitor, take_plain, visit};
-use super::store::Head;
+use super::plain::{Layout, Visitor, take_plain, visit};
+use super::store::{Head, Keys};
 use super::{BLOCK, Codec, Groups, KeyTable};
 use crate::{Result, parallel};
 
@@ -19,7 +18,10 @@ pub fn hash_rows(columns: &[ArrayRef], rows: usize) -> Vec<u32> {
     let mut hashes = vec![0; rows];
     for (rows, hashes) in parallel::ranges(0..rows, BLOCK).zip(hashes.chunks_mut(BLOCK)) {
         for column in columns {
-            let nulls = column.nulls().map(|nulls| (nulls, rows.start));
+            let nulls = column
+                .nulls()
+                .filter(|nulls| nulls.null_count() > 0)
+                .map(|nulls| (nulls, rows.start));
             visit(column, rows.clone(), Mix { nulls, hashes });
         }
     }
@@ -73,20 +75,31 @@ struct Mix<'a> {
 impl Mix<'_> {
     #[inline(always)]
     fn mix(self, hash_of: impl Fn(usize) -> u64) {
-        for (row, hash) in self.hashes.iter_mut().enumerate() {
-            let is_valid = self.nulls.is_none_or(|(nulls, start)| nulls.is_valid(start + row));
-            let mixed = (hash_of(row) * u64::from(is_valid)) ^ u64::from(*hash);
-            *hash = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+        let mix = |old: u32, new: u64| {
+            ((new ^ u64::from(old)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+        };
+        let hashes = self.hashes.iter_mut().enumerate();
+        if let Some((nulls, start)) = self.nulls {
+            for (row, hash) in hashes {
+                *hash = mix(*hash, hash_of(row) * u64::from(nulls.is_valid(start + row)));
+            }
+        } else {
+            for (row, hash) in hashes {
+                *hash = mix(*hash, hash_of(row));
+            }
         }
     }
 }
 
 impl Visitor for Mix<'_> {
-    fn words<W: Copy + Into<u64>>(self, keys: &[W]) {
+    fn words<W: Pod + Into<u64>>(self, keys: &[W]) {
         self.mix(|row| keys[row].into().hash());
     }
 
-    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>) {
-        self.mix(|row| keys.key(row).head.hash());
+    fn bytes<'a>(self, keys: impl Layout<'a>) {
+        self.mix(
+            #[inline(always)]
+            |row| keys.head(row).hash(),
+        );
     }
 }

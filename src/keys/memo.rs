@@ -1,182 +1,112 @@
-//! A vector shortcut for a busy column with few short keys, the commonest kind of text key.
+//! A shortcut for a busy column of text keys, the commonest kind.
 //!
-//! It halves the cost of a lookup, by keeping a key in one register from its load to its
-//! comparison, and branching once for eight rows. It hashes with the processor's AES instructions,
-//! and is not used where there are none.
+//! Each key is padded to one width and has a place of its own (a perfect hash), so a lookup never
+//! probes, and eight rows share one branch. That halves its cost.
 
-use std::ops::Range;
+use super::Groups;
+use super::bytes::ByteBodies;
+use super::coder::Coder;
+use super::plain::Layout;
+use super::vector::{self, GROUP, Lookup, MAX_WORDS, TAIL, WORD};
 
-use super::bytes::{ByteHead, Window};
+const MAX_KEYS: usize = 1 << 15;
+/// Up to so many keys fall into different places under some seed, with no displacement.
+const FEW_KEYS: usize = 220;
+const SEEDS: u64 = 24;
+/// Entering a key costs as much as is saved on so many rows, or lost on a group that misses.
+const ROWS_PER_KEY: usize = 20;
 
-const MAX_KEYS: usize = 400;
-const ENTRIES_PER_KEY: usize = 64;
-const MAX_ENTRIES: usize = 1 << 14;
-/// How many seeds are tried for one under which no keys collide.
-const SEEDS: i64 = 16;
-const GROUP: usize = 8;
-
-/// Short keys and their codes, each in the one place that its hash gives.
 #[derive(Clone, Default)]
 pub struct Memo {
-    entries: Vec<Entry>,
-    seed: i64,
-    /// How many keys there were when it was built, and how many lookups have been made since.
-    keys: usize,
-    lookups: usize,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C, align(32))]
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-struct Entry {
-    head: [u8; 16],
-    code: u32,
+    lookup: Lookup,
+    /// How many rows a newer one would have served.
+    unserved: usize,
 }
 
 impl Memo {
-    /// Gets ready for `rows` lookups among `heads`, of which `null` is no key. False if it cannot.
-    pub fn fit(&mut self, heads: &[ByteHead], null: Option<u32>, rows: usize) -> bool {
-        self.lookups += rows;
-        let size = (heads.len() * ENTRIES_PER_KEY).next_power_of_two().min(MAX_ENTRIES);
-        // Building waits until lookups have paid for it.
-        if heads.len() != self.keys
-            && heads.len() <= MAX_KEYS
-            && self.lookups > size + 2048
-            && vector::is_available()
-        {
-            self.build(heads, null, size);
-        }
-        self.keys > 0 && heads.len() <= self.keys + self.keys / 16
-    }
-
-    fn build(&mut self, heads: &[ByteHead], null: Option<u32>, size: usize) {
-        let place = |head: &ByteHead, seed| vector::hash(head.to_bytes(), seed) & (size - 1);
-        let collisions = |&seed: &i64| {
-            let mut taken = vec![false; size];
-            heads
-                .iter()
-                .filter(|head| std::mem::replace(&mut taken[place(head, seed)], true))
-                .count()
-        };
-        let seed = (0..SEEDS)
-            .find(|seed| collisions(seed) == 0)
-            .or_else(|| (0..SEEDS).min_by_key(collisions))
-            .unwrap_or_default();
-        // No short key has this length.
-        let mut entries = vec![Entry { head: [u8::MAX; 16], code: 0 }; size];
-        for (head, code) in heads.iter().zip(0..).filter(|&(_, code)| Some(code) != null) {
-            entries[place(head, seed)] = Entry { head: head.to_bytes(), code };
-        }
-        *self = Self { entries, seed, keys: heads.len(), lookups: 0 };
-    }
-
-    /// Writes the code of each row, but has `find` write those of the rows that it is unsure of.
+    /// Writes codes from `start` on while that pays, and gives the first row that is left.
     pub fn encode<'a>(
-        &self,
-        window: impl Window<'a>,
-        mut find: impl FnMut(Range<usize>, &mut [u32]),
-        codes: &mut [u32],
-    ) {
-        let mut row = 0;
-        while row < codes.len() {
-            let start = vector::first_miss(&self.entries, self.seed, window, codes, row);
-            row = codes.len().min(start + GROUP);
-            find(start..row, &mut codes[start..row]);
-        }
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod vector {
-    use std::arch::x86_64::{
-        __m128i, _mm_aesenc_si128, _mm_and_si128, _mm_cvtsi128_si32, _mm_or_si128, _mm_set1_epi64x,
-        _mm_setzero_si128, _mm_testz_si128, _mm_xor_si128,
-    };
-
-    use super::super::bytes::{SHAPES, Window};
-    use super::{Entry, GROUP};
-
-    pub fn is_available() -> bool {
-        is_x86_feature_detected!("aes") && is_x86_feature_detected!("avx")
-    }
-
-    pub fn hash(head: [u8; 16], seed: i64) -> usize {
-        assert!(is_available());
-        // SAFETY: the processor has the features that the function is compiled for.
-        unsafe { mix(bytemuck::cast(head), seed) }
-    }
-
-    /// Writes codes from `start` on, up to the first group of rows that it cannot do in full.
-    pub fn first_miss<'a>(
-        entries: &[Entry],
-        seed: i64,
-        window: impl Window<'a>,
+        &mut self,
+        coder: &mut Coder<ByteBodies>,
+        keys: impl Layout<'a>,
         codes: &mut [u32],
         start: usize,
     ) -> usize {
-        assert!(is_available());
-        // SAFETY: the processor has the features that the function is compiled for.
-        unsafe { run(entries, seed, window, codes, start) }
+        let (mut row, mut misses) = (start, 0);
+        while self.lookup.words > 0 && 4 * GROUP * misses < row - start + 64 {
+            row = self.lookup.find(keys, codes, row);
+            if row + GROUP > codes.len() {
+                return row;
+            }
+            coder.look_up(keys, &mut codes[..row + GROUP], row);
+            (row, misses) = (row + GROUP, misses + 1);
+            self.unserved += 2 * ROWS_PER_KEY;
+        }
+        self.unserved += codes.len() - row;
+        row
     }
 
+    /// Takes in the keys of `coder`, once the rows so far, or the `coming` ones, have paid for that.
     #[inline]
-    #[target_feature(enable = "aes,avx")]
-    fn mix(head: __m128i, seed: i64) -> usize {
-        let seed = _mm_set1_epi64x(seed.wrapping_mul(0x243f_6a88_85a3_08d3));
-        // After two rounds, keys that differ in certain bytes only would still share most bits.
-        _mm_cvtsi128_si32((0..3).fold(head, |hash, _| _mm_aesenc_si128(hash, seed))) as u32 as usize
-    }
-
-    #[target_feature(enable = "aes,avx")]
-    fn run<'a>(
-        entries: &[Entry],
-        seed: i64,
-        window: impl Window<'a>,
-        codes: &mut [u32],
-        mut start: usize,
-    ) -> usize {
-        let Some(mask) = entries.len().checked_sub(1) else { return start };
-        for codes in codes[start..].as_chunks_mut::<GROUP>().0 {
-            let mut difference = _mm_setzero_si128();
-            for (at, code) in codes.iter_mut().enumerate() {
-                let Some((bytes, len)) = window(start + at) else { return start };
-                let Some(shape) = SHAPES.get(len) else { return start };
-                let [kept, length]: [__m128i; 2] = bytemuck::cast(*shape);
-                let head = _mm_or_si128(_mm_and_si128(bytemuck::cast(*bytes), kept), length);
-                // SAFETY: no masked value exceeds the mask, which is the last index.
-                let entry = unsafe { entries.get_unchecked(mix(head, seed) & mask) };
-                difference =
-                    _mm_or_si128(difference, _mm_xor_si128(head, bytemuck::cast(entry.head)));
-                *code = entry.code;
-            }
-            if _mm_testz_si128(difference, difference) == 0 {
-                break;
-            }
-            start += GROUP;
+    pub fn refresh(&mut self, coder: &Coder<ByteBodies>, coming: usize) {
+        if self.unserved + coming > ROWS_PER_KEY * coder.count() + 2000 {
+            self.unserved = 0;
+            self.lookup = build(coder, self.lookup.seed).unwrap_or_default();
         }
-        start
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-mod vector {
-    use super::{Entry, Window};
-
-    pub fn is_available() -> bool {
-        false
+/// `None` if the keys do not suit.
+fn build(coder: &Coder<ByteBodies>, last_seed: u64) -> Option<Lookup> {
+    let count = coder.count();
+    if !(1..=MAX_KEYS).contains(&count) || !vector::is_available() {
+        return None;
     }
+    let codes = (0..count as u32).filter(|&code| Some(code) != coder.null);
+    let keys = codes.map(|code| (coder.bodies.get(code as usize), code as u16));
+    let fitting = |words: usize| keys.clone().filter(move |key| key.0.len() + TAIL <= words * WORD);
+    let words =
+        (1..=MAX_WORDS).find(|&words| 64 * fitting(words).count() >= 63 * keys.clone().count())?;
+    let mut entries = Vec::with_capacity(count * words);
+    fitting(words).for_each(|(key, code)| vector::push_entry(&mut entries, words, key, code));
 
-    pub fn hash(_: [u8; 16], _: i64) -> usize {
-        0
-    }
+    let hashes =
+        |seed| Vec::from_iter(entries.chunks(words).map(|entry| vector::hash(entry, seed)));
+    let sparse = (count * count).next_power_of_two().min(1 << 14);
+    let are_apart = |&seed: &u64| {
+        let mut taken = vec![false; sparse];
+        hashes(seed)
+            .iter()
+            .all(|&hash| !std::mem::replace(&mut taken[hash as usize % sparse], true))
+    };
+    let apart = (1..=SEEDS).take_while(|_| count <= FEW_KEYS).find(are_apart);
+    // The odd key that finds no place gets another chance under the next seed.
+    let seed = apart.unwrap_or(last_seed + 1);
+    let hashes = hashes(seed);
+    let size = if apart.is_some() { sparse } else { (count * 3 / 2).next_power_of_two() };
+    let displacements = if apart.is_some() { Vec::new() } else { displace(&hashes, size) };
+    let mut lookup = Lookup::vacant(words, size, seed, displacements);
+    // Where two share a place, the one that came first is likely to be the commoner.
+    hashes
+        .iter()
+        .zip(entries.chunks(words))
+        .rev()
+        .for_each(|(&hash, entry)| lookup.put(hash, entry));
+    Some(lookup)
+}
 
-    pub fn first_miss<'a>(
-        _: &[Entry],
-        _: i64,
-        _: impl Window<'a>,
-        _: &mut [u32],
-        start: usize,
-    ) -> usize {
-        start
+/// For each bucket of hashes, a number whose XOR moves them all to free places. The fullest go first.
+fn displace(hashes: &[u64], size: usize) -> Vec<u8> {
+    let buckets = Groups::new(hashes.iter().map(|&hash| vector::bucket(hash, size) as u32), size);
+    let by_size = Groups::new(buckets.starts.windows(2).map(|ends| (ends[1] - ends[0]).min(7)), 8);
+    let (mut displacements, mut taken) = (vec![0; size], vec![false; size]);
+    for &bucket in by_size.rows[by_size.span(1..8)].iter().rev() {
+        let members = buckets.get(bucket as usize);
+        let places =
+            |by| members.iter().map(move |&key| (hashes[key as usize] as usize ^ by) & (size - 1));
+        let by = (0..size.min(256)).find(|&by| !places(by).any(|at| taken[at])).unwrap_or_default();
+        places(by).for_each(|at| taken[at] = true);
+        displacements[bucket as usize] = by as u8;
     }
+    displacements
 }

@@ -12,8 +12,10 @@ mod memo;
 mod order;
 mod pairs;
 mod plain;
+mod slots;
 mod store;
 mod table;
+mod vector;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;

@@ -2,6 +2,8 @@
 
 use super::BLOCK;
 use super::coder::Coder;
+use super::store::NoBodies;
+use crate::runs;
 
 const VACANT: u32 = u32::MAX;
 
@@ -9,7 +11,7 @@ const VACANT: u32 = u32::MAX;
 /// of those occur, and by hashing otherwise.
 #[derive(Clone, Default)]
 pub struct Pairs {
-    coder: Coder<Vec<u64>>,
+    coder: Coder<NoBodies>,
     /// Indexed by `left << shift | right`; empty while hashing.
     grid: Vec<u32>,
     shift: u32,
@@ -17,12 +19,12 @@ pub struct Pairs {
 
 impl Pairs {
     pub fn count(&self) -> usize {
-        self.coder.store.len()
+        self.coder.heads.len()
     }
 
     /// Makes room for so many new pairs at once.
     pub fn expect(&mut self, pairs: usize) {
-        self.coder.store.reserve(pairs);
+        self.coder.heads.reserve(pairs);
         if self.grid.is_empty() {
             // Most lookups will be for new pairs, which probe until a vacant slot.
             self.coder.expect(2 * pairs);
@@ -35,7 +37,7 @@ impl Pairs {
     }
 
     pub fn get(&self, code: usize) -> (u32, u32) {
-        let pair = self.coder.store[code];
+        let pair = self.coder.heads[code];
         ((pair >> 32) as u32, pair as u32)
     }
 
@@ -52,25 +54,44 @@ impl Pairs {
         codes: &mut [u32],
     ) {
         self.fit_grid(bounds, codes.len());
+        let start = runs::take_while_long(0..codes.len(), 32, |rows| {
+            let (left, right, codes) =
+                (&left[rows.clone()], &right[rows.clone()], &mut codes[rows]);
+            let length = runs::length(&left[..runs::length(&right[..right.len().min(BLOCK)])]);
+            self.encode_each(&left[..1], &right[..1], &mut codes[..1]);
+            runs::fill_at_least(codes, length, codes[0]);
+            Some(length)
+        });
+        self.encode_each(&left[start..], &right[start..], &mut codes[start..]);
+    }
+
+    #[inline(never)]
+    fn encode_each(&mut self, left: &[u32], right: &[u32], codes: &mut [u32]) {
         let pack = |left: u32, right: u32| u64::from(left) << 32 | u64::from(right);
         if self.grid.is_empty() {
+            let mut pairs = Vec::new();
             let blocks = left.chunks(BLOCK).zip(right.chunks(BLOCK)).zip(codes.chunks_mut(BLOCK));
             for ((left, right), codes) in blocks {
-                self.coder.encode(|row: usize| pack(left[row], right[row]), None, codes);
+                pairs.clear();
+                pairs.extend(left.iter().zip(right).map(|(&left, &right)| pack(left, right)));
+                self.coder.encode(pairs.as_slice(), None, codes);
             }
             return;
         }
         // Reading is a loop of its own, which has no branch, and new pairs soon become rare.
-        let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.store);
-        let place = |left: u32, right: u32| (left as usize) << shift | right as usize;
+        let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.heads);
+        let place = |left: u32, right: u32| left << shift | right;
         for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
-            *code = grid[place(left, right)];
+            *code = place(left, right);
         }
+        let (fours, rest) = codes.as_chunks_mut::<4>();
+        fours.iter_mut().for_each(|four| *four = four.map(|place| grid[place as usize]));
+        rest.iter_mut().for_each(|code| *code = grid[*code as usize]);
         if !codes.contains(&VACANT) {
             return;
         }
         for (row, code) in codes.iter_mut().enumerate().filter(|(_, code)| **code == VACANT) {
-            let slot = &mut grid[place(left[row], right[row])];
+            let slot = &mut grid[place(left[row], right[row]) as usize];
             if *slot == VACANT {
                 *slot = pairs.len() as u32;
                 pairs.push(pack(left[row], right[row]));
@@ -87,7 +108,7 @@ impl Pairs {
         }
         // Slower to leave the grid than to enter it, so that neither happens often.
         let slack = if self.grid.is_empty() { 8 } else { 32 };
-        if size > slack * (self.count() + rows) {
+        if size > (slack * (self.count() + rows)).min(1 << 31) {
             self.grid = Vec::new();
             return;
         }

@@ -7,16 +7,29 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryViewArray, ByteView, GenericBinaryArray, MAX_INLINE_VIEW_LEN,
     OffsetSizeTrait, UInt32Array,
 };
+use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
+use bytemuck::{Pod, cast_slice};
 
-use super::bytes::{ByteKeys, Bytes, Window};
-use crate::Result;
 use crate::texts::pick;
+use crate::{Result, runs};
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
-    fn words<W: Copy + Into<u64>>(self, keys: &[W]);
-    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>);
+    fn words<W: Pod + Into<u64>>(self, keys: &[W]);
+    fn bytes<'a>(self, keys: impl Layout<'a>);
+}
+
+/// Some rows of a plain array of bytes.
+pub trait Layout<'a>: Copy {
+    fn bytes(self, row: usize) -> &'a [u8];
+    /// The `N` bytes at which a row's key starts, and the key's length. Reading past its end and
+    /// masking is far cheaper than a copy of unknown length, but fails at the end of a buffer.
+    fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)>;
+    /// Just `count` rows from `start`, which spares a loop over them its bounds checks.
+    fn part(self, start: usize, count: usize) -> Self;
+    /// How many of the first of `rows` have the same key.
+    fn run_length(self, rows: Range<usize>) -> usize;
 }
 
 /// Shows `visitor` the keys of `rows`. Those under nulls are arbitrary.
@@ -27,51 +40,135 @@ pub fn visit(array: &dyn Array, rows: Range<usize>, visitor: impl Visitor) {
         DataType::UInt16 => visitor.words(&array.as_primitive::<UInt16Type>().values()[rows]),
         DataType::UInt32 => visitor.words(&array.as_primitive::<UInt32Type>().values()[rows]),
         DataType::UInt64 => visitor.words(&array.as_primitive::<UInt64Type>().values()[rows]),
-        DataType::Binary => visit_offsets(array.as_binary::<i32>(), rows, visitor),
-        DataType::LargeBinary => visit_offsets(array.as_binary::<i64>(), rows, visitor),
-        _ => visit_views(array.as_binary_view(), rows, visitor),
+        DataType::Binary => visitor.bytes(Offsets::new(array.as_binary::<i32>(), rows)),
+        DataType::LargeBinary => visitor.bytes(Offsets::new(array.as_binary::<i64>(), rows)),
+        _ => visitor.bytes(Views::new(array.as_binary_view(), rows)),
     }
 }
 
-fn visit_offsets<O: OffsetSizeTrait>(
-    array: &GenericBinaryArray<O>,
-    rows: Range<usize>,
-    visitor: impl Visitor,
-) {
-    let (bytes, offsets) = (array.value_data(), array.value_offsets());
-    let (starts, ends) = (&offsets[rows.clone()], &offsets[rows.start + 1..][..rows.len()]);
-    // Offsets are not negative. Saying so spares the loops a check for overflow.
-    let position = |offset: O| {
-        offset.as_usize() & if O::IS_LARGE { usize::MAX >> 1 } else { u32::MAX as usize }
-    };
-    let window = move |row: usize| {
-        let (start, end) = (position(*starts.get(row)?), position(*ends.get(row)?));
-        Some((sixteen(bytes, start)?, end.wrapping_sub(start)))
-    };
-    let bytes = move |row: usize| &bytes[position(starts[row])..position(ends[row])];
-    visitor.bytes(ByteKeys { window, bytes });
+#[derive(Clone, Copy)]
+struct Offsets<'a, O> {
+    offsets: &'a [O],
+    bytes: &'a [u8],
 }
 
-fn visit_views(array: &BinaryViewArray, rows: Range<usize>, visitor: impl Visitor) {
-    let (views, buffers) = (&array.views()[rows.clone()], &array.data_buffers()[..]);
-    let view_bytes = &array.views().inner()[16 * rows.start..];
-    let window = move |row: usize| {
-        let ByteView { length, buffer_index, offset, .. } = (*views.get(row)?).into();
+impl<'a, O: OffsetSizeTrait> Offsets<'a, O> {
+    fn new(array: &'a GenericBinaryArray<O>, rows: Range<usize>) -> Self {
+        Self { offsets: &array.value_offsets()[rows.start..=rows.end], bytes: array.value_data() }
+    }
+
+    /// Offsets are not negative. Saying so spares the loops a check for overflow.
+    #[inline(always)]
+    fn position(offset: O) -> usize {
+        offset.as_usize() & if O::IS_LARGE { usize::MAX >> 1 } else { u32::MAX as usize }
+    }
+}
+
+impl<'a, O: OffsetSizeTrait> Layout<'a> for Offsets<'a, O> {
+    #[inline(always)]
+    fn part(self, start: usize, count: usize) -> Self {
+        Self { offsets: &self.offsets[start..][..count + 1], ..self }
+    }
+
+    #[inline(always)]
+    fn bytes(self, row: usize) -> &'a [u8] {
+        let end = Self::position(self.offsets[row + 1]);
+        &self.bytes[Self::position(self.offsets[row])..end]
+    }
+
+    #[inline(always)]
+    fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)> {
+        let end = Self::position(*self.offsets.get(row + 1)?);
+        let start = Self::position(*self.offsets.get(row)?);
+        Some((window(self.bytes, start)?, end.wrapping_sub(start)))
+    }
+
+    #[inline(always)]
+    fn run_length(self, rows: Range<usize>) -> usize {
+        let offsets = &self.offsets[rows.start..=rows.end];
+        let width = offsets[1] - offsets[0];
+        let bytes = &self.bytes[offsets[0].as_usize()..offsets[rows.len()].as_usize()];
+        let most = match width.as_usize() {
+            0 => rows.len(),
+            width => runs::repeats(bytes, width).min(rows.len()),
+        };
+        // Repeating bytes may be cut into keys of other lengths.
+        let fit = || offsets[..most].iter().zip(&offsets[1..]).map(|(&a, &b)| b - a == width);
+        if width.as_usize() > 0 && fit().fold(true, |all, fits| all & fits) {
+            return most;
+        }
+        fit().take_while(|&fits| fits).count()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Views<'a> {
+    array: &'a BinaryViewArray,
+    start: usize,
+    /// From `start` to the end of the array.
+    views: &'a [u128],
+    buffers: &'a [Buffer],
+}
+
+impl<'a> Views<'a> {
+    fn new(array: &'a BinaryViewArray, Range { start, .. }: Range<usize>) -> Self {
+        Self { array, start, views: &array.views()[start..], buffers: array.data_buffers() }
+    }
+}
+
+impl<'a> Layout<'a> for Views<'a> {
+    #[inline(always)]
+    fn part(self, start: usize, _: usize) -> Self {
+        Self { start: self.start + start, views: &self.views[start..], ..self }
+    }
+
+    #[inline(always)]
+    fn bytes(self, row: usize) -> &'a [u8] {
+        // The view under a null may point anywhere.
+        if self.array.is_null(self.start + row) { &[] } else { self.array.value(self.start + row) }
+    }
+
+    #[inline(always)]
+    fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)> {
+        let ByteView { length, buffer_index, offset, .. } = (*self.views.get(row)?).into();
         let bytes = match length <= MAX_INLINE_VIEW_LEN {
-            true => sixteen(view_bytes, 16 * row + 4),
-            false => sixteen(buffers.get(buffer_index as usize)?, offset as usize),
+            true => window(cast_slice(self.views), 16 * row + 4),
+            false => window(self.buffers.get(buffer_index as usize)?, offset as usize),
         };
         Some((bytes?, length as usize))
-    };
-    let start = rows.start;
-    // The view under a null may point anywhere.
-    let bytes = move |row| if array.is_null(start + row) { &[] } else { array.value(start + row) };
-    visitor.bytes(ByteKeys { window, bytes });
+    }
+
+    #[inline(always)]
+    fn run_length(self, rows: Range<usize>) -> usize {
+        if self.views[rows.start] as u32 <= MAX_INLINE_VIEW_LEN {
+            return runs::length(&self.views[rows]);
+        }
+        let key = self.bytes(rows.start);
+        rows.take_while(|&row| same_bytes(key, self.bytes(row))).count()
+    }
 }
 
 #[inline(always)]
-fn sixteen(bytes: &[u8], start: usize) -> Option<&[u8; 16]> {
-    bytes.get(start..start + 16)?.first_chunk()
+fn window<const N: usize>(bytes: &[u8], start: usize) -> Option<&[u8; N]> {
+    bytes.get(start..start + N)?.first_chunk()
+}
+
+/// Three words that cover a key of ordinary length, and may overlap. Going through them costs less
+/// than calling a general hash or comparison.
+#[inline(always)]
+pub fn covering_words(key: &[u8]) -> Option<[u128; 3]> {
+    let last = key.len().checked_sub(16).filter(|&last| last <= 32)?;
+    let word = |start| bytemuck::pod_read_unaligned(&key[start..start + 16]);
+    Some([word(0), word(last / 2), word(last)])
+}
+
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len()
+        && match covering_words(a).zip(covering_words(&b[..a.len()])) {
+            Some((a, b)) => (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) == 0,
+            None => a == b,
+        }
 }
 
 /// The keys at `rows`, with their bytes next to each other.

@@ -1,20 +1,62 @@
 //! How the distinct values of one column are hashed, compared and held.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
+use bytemuck::Pod;
 use foldhash::fast::FixedState;
 
-use crate::prefetch;
+use crate::runs;
 
 /// Fixed, so that keys fall into the same buckets in every run and process.
 pub const HASHER: FixedState = FixedState::with_seed(0);
 
 /// The fixed-size part of a key, which is all of most keys.
-pub trait Head: Copy {
+pub trait Head: Pod {
     fn hash(self) -> u64;
     fn same(self, other: Self) -> bool;
     /// The key as a number, if it is one.
     fn number(self) -> Option<u64>;
+}
+
+/// The keys of at most [`BLOCK`](super::BLOCK) rows, by their position.
+pub trait Keys<'a, H>: Copy {
+    /// Runs of fewer equal keys cost more to find than they save.
+    const WORTHWHILE_RUN: usize;
+
+    fn head(self, row: usize) -> H;
+    /// The key's head, if that is cheap to read and all of the key.
+    fn whole_head(self, row: usize) -> Option<H>;
+    /// The key, if it is not a number.
+    fn body(self, row: usize) -> &'a [u8];
+    /// How many of the first of `rows` have the same key.
+    fn run_length(self, rows: Range<usize>) -> usize;
+}
+
+/// What there is of the distinct values of a column beside their heads, by code.
+pub trait Bodies: Default {
+    type Head: Head;
+
+    fn push(&mut self, _head: Self::Head, _body: &[u8]) {}
+    fn truncate(&mut self, _count: usize) {}
+    /// Whether the heads of all keys so far tell them apart.
+    fn are_needless(&self) -> bool {
+        true
+    }
+    /// Whether `body` is the one at `code`, given that their heads are the same.
+    fn confirm(&self, _code: u32, _body: &[u8]) -> bool {
+        true
+    }
+    /// Loads what lookups read into cache.
+    fn prefetch(&self) {}
+}
+
+/// Numbers are all head.
+#[derive(Clone, Default)]
+pub struct NoBodies;
+
+impl Bodies for NoBodies {
+    type Head = u64;
 }
 
 impl Head for u64 {
@@ -34,49 +76,26 @@ impl Head for u64 {
     }
 }
 
-/// The distinct values of a column, by code.
-pub trait Store {
-    type Head: Head;
-    type Key<'a>: Copy;
+impl<'a, W: Pod + Into<u64>> Keys<'a, u64> for &[W] {
+    const WORTHWHILE_RUN: usize = 32;
 
-    fn head(key: Self::Key<'_>) -> Self::Head;
-    fn heads(&self) -> &[Self::Head];
-    /// Whether `key` is the one at `code`, given that their heads are the same.
-    fn confirms(&self, code: u32, key: Self::Key<'_>) -> bool;
-    /// Loads what lookups read into cache.
-    fn prefetch(&self);
-    /// For a store whose keys are [numbers](Head::number).
-    fn push_numbers(&mut self, _keys: &[u64]) {}
-    /// `None` keeps a place for null.
-    fn push(&mut self, key: Option<Self::Key<'_>>);
-}
-
-impl Store for Vec<u64> {
-    type Head = u64;
-    type Key<'a> = u64;
-
-    fn head(key: u64) -> u64 {
-        key
-    }
-
-    fn heads(&self) -> &[u64] {
-        self
-    }
-
-    fn prefetch(&self) {
-        prefetch::all(self);
-    }
-
-    fn push_numbers(&mut self, keys: &[u64]) {
-        self.extend_from_slice(keys);
-    }
-
-    fn confirms(&self, _: u32, _: u64) -> bool {
-        true
+    #[inline(always)]
+    fn head(self, row: usize) -> u64 {
+        self[row].into()
     }
 
     #[inline(always)]
-    fn push(&mut self, key: Option<u64>) {
-        Vec::push(self, key.unwrap_or_default());
+    fn whole_head(self, row: usize) -> Option<u64> {
+        Some((*self.get(row)?).into())
+    }
+
+    #[inline(always)]
+    fn body(self, _: usize) -> &'a [u8] {
+        &[]
+    }
+
+    #[inline(always)]
+    fn run_length(self, rows: Range<usize>) -> usize {
+        runs::length(&self[rows])
     }
 }

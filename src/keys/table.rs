@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, UInt32Array, UInt64Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
+use bytemuck::Pod;
 
-use super::bytes::{ByteKeys, ByteStore, Bytes, Window};
-use super::coder::{Coder, Keys};
+use super::bytes::ByteBodies;
+use super::coder::Coder;
 use super::memo::Memo;
-use super::plain::{Visitor, visit};
-use super::store::Store;
+use super::plain::{Layout, Visitor, visit};
+use super::store::NoBodies;
 use super::{BLOCK, Codec, Pairs};
 use crate::{Result, interrupt, parallel};
 
@@ -52,6 +53,15 @@ impl KeyTable {
     pub fn bytes(&self) -> usize {
         let joins = self.joins.iter().map(|pairs| 16 * pairs.count());
         self.columns.iter().map(Column::bytes).chain(joins).sum()
+    }
+
+    /// Gets ready for so many `rows` of the keys that it has.
+    pub fn prepare_for(&mut self, rows: usize) {
+        for column in &mut self.columns {
+            if let Column::Bytes(coder, memo) = column {
+                memo.refresh(coder, rows);
+            }
+        }
     }
 
     /// Asks for the memory that lookups read.
@@ -113,8 +123,8 @@ impl KeyTable {
 
 #[derive(Clone)]
 enum Column {
-    Words(Coder<Vec<u64>>),
-    Bytes(Coder<ByteStore>, Memo),
+    Words(Coder<NoBodies>),
+    Bytes(Coder<ByteBodies>, Memo),
 }
 
 impl Column {
@@ -128,16 +138,16 @@ impl Column {
     fn bytes(&self) -> usize {
         match self {
             Self::Words(_) => 16 * self.count(),
-            Self::Bytes(coder, _) => 8 * self.count() + coder.store.bytes(),
+            Self::Bytes(coder, _) => 24 * self.count() + coder.bodies.bytes(),
         }
     }
 
     fn to_array(&self) -> ArrayRef {
         match self {
             Self::Words(coder) => {
-                Arc::new(UInt64Array::new(coder.store.clone().into(), coder.nulls()))
+                Arc::new(UInt64Array::new(coder.heads.clone().into(), coder.nulls()))
             }
-            Self::Bytes(coder, _) => Arc::new(coder.store.to_array(coder.nulls())),
+            Self::Bytes(coder, _) => Arc::new(coder.bodies.to_array(coder.nulls())),
         }
     }
 
@@ -158,34 +168,41 @@ struct Encode<'a> {
 
 impl Visitor for Encode<'_> {
     #[inline(never)]
-    fn words<W: Copy + Into<u64>>(self, keys: &[W]) {
+    fn words<W: Pod + Into<u64>>(self, keys: &[W]) {
         let Column::Words(coder) = self.column else { unreachable!("a codec has one plain form") };
-        coder.encode(move |row: usize| keys[row].into(), self.valid, self.codes);
+        coder.encode(keys, self.valid, self.codes);
     }
 
     #[inline(never)]
-    fn bytes<'a>(self, keys: ByteKeys<impl Window<'a>, impl Bytes<'a>>) {
+    fn bytes<'a>(self, keys: impl Layout<'a>) {
         let Column::Bytes(coder, memo) = self.column else {
             unreachable!("a codec has one plain form")
         };
-        let (heads, rows) = (coder.store.heads(), self.codes.len());
-        if self.valid.is_none() && keys.whole_head(0).is_some() && memo.fit(heads, coder.null, rows)
-        {
-            coder.make_room(rows);
-            let find = |rows: Range<usize>, codes: &mut [u32]| {
-                rows.zip(codes).for_each(|(row, code)| *code = coder.code_of(keys.key(row)))
-            };
-            return memo.encode(keys.window, find, self.codes);
-        }
-        coder.encode(keys, self.valid, self.codes);
+        let start = coder.encode_patterns(keys, self.valid, self.codes);
+        let start = memo.encode(coder, keys, self.codes, start);
+        coder.look_up(keys, self.codes, start);
+        memo.refresh(coder, 0);
     }
 }
 
 /// The first position in `codes` of each of the `new` codes, which come in first-seen order.
 pub fn first_positions(codes: &[u32], new: Range<usize>) -> Vec<u32> {
     if 12 * new.len() < codes.len() {
-        let mut codes = codes.iter().zip(0..);
-        return new.filter_map(|new| Some(codes.find(|row| *row.0 == new as u32)?.1)).collect();
+        let (mut at, has) = (0, |codes: &[u32; 16], new| {
+            codes.iter().fold(false, |has, &code| has | (code == new))
+        });
+        let find = |new| {
+            at += 16
+                * codes[at..]
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .position(|codes| has(codes, new))
+                    .unwrap_or((codes.len() - at) / 16);
+            at += codes[at..].iter().position(|&code| code == new)?;
+            Some(at as u32)
+        };
+        return (new.start as u32..new.end as u32).map_while(find).collect();
     }
     // With so many, it is quicker to note every row, and have later ones overwrite it.
     let (mut positions, mut found) = (vec![0; new.len() + 1], 0);

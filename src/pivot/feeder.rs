@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use arrow::util::bit_iterator::BitIndexIterator;
-
 use super::grid::Grid;
 use super::morsel::Morsel;
 use crate::aggregate::{Fault, Rows};
 use crate::keys::BLOCK;
-use crate::parallel;
+use crate::{bits, parallel};
 
 /// Room to work in.
 #[derive(Default)]
@@ -52,17 +50,8 @@ impl Feeder {
                 }
             }
             for (slot, passed) in &morsel.tests {
-                let passed = BitIndexIterator::new(
-                    passed.values(),
-                    passed.offset() + block.start,
-                    block.len(),
-                );
-                self.picks.resize(block.len(), 0);
-                let (picks, mut kept) = (self.picks.as_mut_slice(), 0);
-                for at in passed {
-                    picks[kept] = (block.start + at) as u32;
-                    kept += 1;
-                }
+                self.picks.resize(block.len() + bits::SLACK, 0);
+                let kept = bits::write_set(passed, block.clone(), &mut self.picks);
                 self.picks.truncate(kept);
                 self.slots.clear();
                 self.slots.resize(self.picks.len(), *slot);

@@ -1,5 +1,6 @@
 //! The states of a grid of cells: all of them while enough are occupied, else just those.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::aggregate::{Aggregates, Fault, States};
@@ -224,8 +225,8 @@ impl Grid {
         let block = (BLOCK * source.rows / source.cells().max(1)).max(1);
         for (theirs, ours) in theirs.chunks(block).zip(ours.chunks(block)) {
             interrupt::check()?;
-            source.prefetch(theirs);
-            self.prefetch(ours);
+            theirs.iter().for_each(|&row| source.prefetch_rows(row..row + 1));
+            ours.iter().for_each(|&row| self.prefetch_rows(row..row + 1));
             for (&from_row, &to_row) in theirs.iter().zip(ours) {
                 if let Some(stride) = whole_rows {
                     let first = from_row * stride as u32;
@@ -260,10 +261,10 @@ impl Grid {
     }
 
     /// Loads some rows of a dense grid into cache.
-    #[inline]
-    pub fn prefetch(&self, rows: &[u32]) {
+    #[inline(always)]
+    pub fn prefetch_rows(&self, rows: Range<u32>) {
         if let Some(stride) = self.stride() {
-            rows.iter().for_each(|row| self.states.prefetch(row * stride as u32, self.slots));
+            self.states.prefetch(rows.start * stride as u32, rows.len() * stride);
         }
     }
 

@@ -54,9 +54,14 @@ impl Cells {
 impl Reader<'_> {
     /// Asks for the states of `rows`, shard by shard, which memory delivers fastest.
     pub fn prefetch(&self, rows: &[RowRef]) {
+        if let [(shard, first), .., (last_shard, last)] = *rows
+            && (shard, first + rows.len() as u32 - 1) == (last_shard, last)
+        {
+            return self.shards[shard as usize].grid.prefetch_rows(first..last + 1);
+        }
         let by_shard = Groups::new(rows.iter().map(|row| row.0), self.shards.len());
         for (shard, row) in by_shard.rows.iter().map(|&at| rows[at as usize]) {
-            self.shards[shard as usize].grid.prefetch(&[row]);
+            self.shards[shard as usize].grid.prefetch_rows(row..row + 1);
         }
     }
 

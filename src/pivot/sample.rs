@@ -99,5 +99,6 @@ pub fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
             break;
         }
     }
+    sample.table.prepare_for(input.rows);
     Ok(sample.table)
 }

@@ -4,6 +4,7 @@ use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 use super::{DropNulls, Order};
+use crate::bits;
 
 /// Which of the stacked cells give a row. `None` is all of them.
 pub(super) fn kept_cells(values: &[ArrayRef], drop_nulls: DropNulls) -> Option<BooleanBuffer> {
@@ -40,7 +41,10 @@ impl Lines {
     }
 
     fn kept_by_column(rows: usize, items: usize, kept: &BooleanBuffer) -> Self {
-        let cells = UInt32Array::from(set_bits(kept));
+        let mut cells = vec![0; kept.count_set_bits() + bits::SLACK];
+        let count = bits::write_set(kept, 0..kept.len(), &mut cells);
+        cells.truncate(count);
+        let cells = UInt32Array::from(cells);
         let lengths = (0..items).map(|item| kept.slice(item * rows, rows).count_set_bits());
         let lengths: Vec<usize> = lengths.collect();
         if items == 1 {
@@ -80,34 +84,4 @@ impl Lines {
         places.truncate(count);
         Self { lengths, cells: Some(cells.into()), places: Some(places.into()) }
     }
-}
-
-/// For each byte, the positions of its set bits and how many there are.
-static BITS_OF: [([u32; 8], usize); 256] = {
-    let mut table = [([0; 8], 0); 256];
-    let mut at = 0;
-    while at < 256 * 8 {
-        let (positions, count) = &mut table[at / 8];
-        if (at / 8) >> (at % 8) & 1 == 1 {
-            positions[*count] = (at % 8) as u32;
-            *count += 1;
-        }
-        at += 1;
-    }
-    table
-};
-
-/// Eight positions are written for each byte, and the next overwrite those that are too many.
-fn set_bits(bits: &BooleanBuffer) -> Vec<u32> {
-    let (mut positions, mut count) = (vec![0; bits.count_set_bits() + 8], 0);
-    let mut start = 0;
-    for word in bits.bit_chunks().iter_padded() {
-        for byte in word.to_le_bytes() {
-            let (set, more) = &BITS_OF[usize::from(byte)];
-            positions[count..count + 8].copy_from_slice(&set.map(|bit| start + bit));
-            (count, start) = (count + more, start + 8);
-        }
-    }
-    positions.truncate(count);
-    positions
 }
