@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, DictionaryArray, MutableArrayData, OffsetSizeTrait,
-    PrimitiveArray, downcast_integer_array, make_array,
+    PrimitiveArray, downcast_integer_array, downcast_primitive_array, make_array,
 };
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::compute::{CastOptions, cast_with_options, concat};
@@ -22,9 +22,16 @@ use crate::{Result, interrupt, parallel};
 
 /// The values of a fixed-width array as bytes, or `None` for any other array.
 pub fn raw_values(array: &dyn Array) -> Option<Buffer> {
-    let width = array.data_type().primitive_width()?;
-    let data = array.to_data();
-    Some(data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width))
+    buffer_of(array).cloned()
+}
+
+/// As [`raw_values`], but borrowed, and empty for any other array.
+pub fn raw_bytes(array: &dyn Array) -> &[u8] {
+    buffer_of(array).map_or(&[], Buffer::as_slice)
+}
+
+fn buffer_of(array: &dyn Array) -> Option<&Buffer> {
+    downcast_primitive_array!(array => Some(array.values().inner()), _ => None)
 }
 
 /// The inverse of [`raw_values`].
@@ -119,7 +126,7 @@ pub fn in_pieces(
     if len == 0 {
         return make(0..0);
     }
-    join(parallel::map(parallel::ranges(0..len, 1 << 16), len, make)?)
+    join(parallel::map(parallel::ranges(0..len, parallel::PIECE), len, make)?)
 }
 
 /// Copies ranges of `sources`, which have one type, into one array of `len` rows.
@@ -177,6 +184,7 @@ pub fn bytes_of(array: &dyn Array) -> usize {
         size_of_val(offsets) + bytes_of(&items.slice(start, end - start))
     }
     match array.data_type() {
+        fixed if let Some(width) = fixed.primitive_width() => width * array.len(),
         DataType::Utf8View => 16 * array.len() + array.as_string_view().total_buffer_bytes_used(),
         DataType::BinaryView => 16 * array.len() + array.as_binary_view().total_buffer_bytes_used(),
         DataType::List(_) => {

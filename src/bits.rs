@@ -1,4 +1,4 @@
-//! Turns a bitmap into the positions of its set bits.
+//! Makes bitmaps, and turns them into positions, with no branch on any bit.
 
 use std::ops::Range;
 
@@ -20,14 +20,48 @@ static BITS_OF: [([u32; 8], usize); 256] = {
     table
 };
 
+/// A bit for each of `values`, which says whether it passes `test`.
+#[inline(always)]
+pub fn collect<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
+    // A byte for each is made many at a time, and one product then packs eight.
+    let word = |values: &[T]| {
+        let mut bytes = [0; 64];
+        bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = u8::from(test(value)));
+        let pack =
+            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        bytes.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | pack(eight)).to_le()
+    };
+    BooleanBuffer::new(Vec::<u64>::from_iter(values.chunks(64).map(word)).into(), 0, values.len())
+}
+
 /// How much longer than their count the room for positions has to be.
 pub const SLACK: usize = 8;
 
 /// Writes the positions within `range` that are set, and says how many they are.
 pub fn write_set(bits: &BooleanBuffer, range: Range<usize>, positions: &mut [u32]) -> usize {
+    write_where(bits, range, 0, positions)
+}
+
+/// As [`write_set`], for the others.
+pub fn write_unset(bits: &BooleanBuffer, range: Range<usize>, positions: &mut [u32]) -> usize {
+    write_where(bits, range, u64::MAX, positions)
+}
+
+fn write_where(
+    bits: &BooleanBuffer,
+    range: Range<usize>,
+    flip: u64,
+    positions: &mut [u32],
+) -> usize {
     let words = BitChunks::new(bits.values(), bits.offset() + range.start, range.len());
+    let last = (words.remainder_bits() ^ flip) & ((1 << words.remainder_len()) - 1);
     let (mut start, mut count) = (range.start as u32, 0);
-    for word in words.iter_padded() {
+    for word in words.iter().map(|word| word ^ flip).chain([last]) {
+        if word & word.wrapping_sub(1) == 0 {
+            positions[count] = start + word.trailing_zeros();
+            (count, start) = (count + usize::from(word != 0), start + 64);
+            continue;
+        }
         // Eight are written for each byte, and the next overwrite those that are too many.
         for byte in word.to_le_bytes() {
             let (set, more) = &BITS_OF[usize::from(byte)];

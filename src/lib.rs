@@ -14,6 +14,7 @@ pub mod table;
 
 // Values and their types.
 pub mod arrays;
+mod gather;
 pub mod label;
 pub mod texts;
 pub mod types;

@@ -14,6 +14,9 @@ use crate::{Result, interrupt};
 /// Below this many rows or cells, waking another thread costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 15;
 
+/// So many rows make a task of a long, even job.
+pub const PIECE: usize = 1 << 16;
+
 thread_local! {
     static INSIDE_MAP: Cell<bool> = const { Cell::new(false) };
 }
@@ -59,16 +62,23 @@ pub fn map<I: Send, T: Send>(
     work: usize,
     task: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let run = |item| interrupt::check().and_then(|()| task(item));
     let items: Vec<I> = items.into_iter().collect();
     let count = items.len();
+    // Looking at the clock would take longer than a tiny item does.
+    let unchecked = if count > 256 && work < 256 * count { 64 } else { 1 };
+    let run = |(at, item): (usize, I)| {
+        if at.is_multiple_of(unchecked) {
+            interrupt::check()?;
+        }
+        task(item)
+    };
     let worthwhile = count > 1 && work >= PARALLEL_WORK && !INSIDE_MAP.get();
     let Some(pool) = worthwhile.then(|| Helpers::of_this_process().pool.as_ref()).flatten() else {
-        return items.into_iter().map(run).collect();
+        return items.into_iter().enumerate().map(run).collect();
     };
 
     let mut results: Vec<Option<Result<T>>> = (0..count).map(|_| None).collect();
-    let queue = Mutex::new(items.into_iter().zip(&mut results));
+    let queue = Mutex::new(items.into_iter().enumerate().zip(&mut results));
     let failed = AtomicBool::new(false);
     share(pool, count, &|| {
         while !failed.load(Ordering::Relaxed) {
@@ -83,6 +93,23 @@ pub fn map<I: Send, T: Send>(
         .flatten()
         .filter(|result| !result.as_ref().is_err_and(interrupt::is_echo))
         .collect()
+}
+
+/// A vector of consecutive parts. Each has a length and an item, from which `write` fills it.
+pub fn fill<I: Send, T: Clone + Default + Send>(
+    parts: impl IntoIterator<Item = (usize, I)>,
+    write: impl Fn(I, &mut [T]) + Sync,
+) -> Result<Vec<T>> {
+    let parts: Vec<_> = parts.into_iter().collect();
+    let mut all = vec![T::default(); parts.iter().map(|part| part.0).sum()];
+    let (work, mut rest) = (all.len() / 4, all.as_mut_slice());
+    let parts =
+        parts.into_iter().filter_map(|(len, item)| Some((item, rest.split_off_mut(..len)?)));
+    map(parts, work, |(item, part)| {
+        write(item, part);
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// Runs `drain` on the calling thread and on as many helpers as `items` can keep busy.

@@ -1,4 +1,6 @@
 //! Drops the repeats within each group of values.
+//!
+//! No loop ends with a group, which would cost more than the few values that most have.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -15,93 +17,77 @@ use crate::{Result, interrupt, parallel};
 const NARROW: u64 = 1 << 17;
 
 /// The first row of each distinct value in each group. A group's rows ascend.
-pub fn first_rows(values: &ArrayRef, groups: Groups) -> Result<Groups> {
+pub fn first_rows(values: &ArrayRef, Groups { mut rows, mut starts }: Groups) -> Result<Groups> {
     let words = words(values)?;
     let words = words.as_primitive::<UInt64Type>().values().as_ref();
-    let extend =
-        |(least, greatest): (i64, i64), &word| (least.min(word as i64), greatest.max(word as i64));
-    let (least, greatest) = words.iter().fold((i64::MAX, i64::MIN), extend);
-    let span = greatest.abs_diff(least);
-    if span < NARROW.min(8 * words.len() as u64) {
-        return retain(
-            groups,
-            Marks { words, least: least as u64, groups: vec![0; span as usize + 1], group: 0 },
-        );
-    }
-    retain(groups, Table { words, rows: Vec::new() })
-}
-
-/// The values of one group so far.
-trait Seen {
-    fn start_group(&mut self, rows: usize);
-    /// Whether a row's value is new.
-    fn insert(&mut self, row: u32) -> bool;
-}
-
-fn retain(Groups { mut rows, mut starts }: Groups, mut seen: impl Seen) -> Result<Groups> {
-    let (mut kept, mut start, mut marks) = (0, 0, [(0, false); BLOCK]);
-    for end in &mut starts[1..] {
-        let group = std::mem::replace(&mut start, *end as usize)..*end as usize;
-        seen.start_group(group.len());
-        for block in parallel::ranges(group, BLOCK) {
-            if block.len() == BLOCK {
-                interrupt::check()?;
-            }
-            // Moving rows up in the same loop would make each lookup wait for the one before.
-            let marked = rows[block.clone()].iter().zip(&mut marks);
-            marked.for_each(|(&row, mark)| *mark = (row, seen.insert(row)));
-            for &(row, is_new) in &marks[..block.len()] {
-                rows[kept] = row;
-                kept += usize::from(is_new);
-            }
+    let mut seen =
+        Seen::new(words, starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0));
+    // First where each group starts, and then how many rows are kept before each position.
+    let mut marks = vec![0; rows.len() + 1];
+    starts.iter().for_each(|&start| marks[start as usize] = start);
+    let (mut kept, mut start) = (0, 0);
+    let (mut grouped, mut is_new) = (Vec::with_capacity(rows.len()), [false; BLOCK]);
+    for block in parallel::ranges(0..rows.len(), BLOCK) {
+        interrupt::check_at(4 * block.end - 1)?;
+        grouped.extend(rows[block.clone()].iter().map(|&row| words[row as usize]));
+        start = seen.insert(&grouped, &marks[block.clone()], start, &mut is_new);
+        // Moving rows up in the same loop would make each lookup wait for the one before.
+        for (at, &is_new) in block.zip(&is_new) {
+            (marks[at], rows[kept]) = (kept as u32, rows[at]);
+            kept += usize::from(is_new);
         }
-        *end = kept as u32;
     }
+    marks[rows.len()] = kept as u32;
+    starts.iter_mut().for_each(|start| *start = marks[*start as usize]);
     rows.truncate(kept);
     Ok(Groups { rows, starts })
 }
 
-/// For each value of a narrow range, the last group that had it.
-struct Marks<'a> {
-    words: &'a [u64],
-    least: u64,
-    groups: Vec<u32>,
-    group: u32,
+/// One more than the last position of each value. That of an earlier group counts as vacant.
+struct Seen {
+    slots: Vec<u32>,
+    /// The value in the first slot, if values are their own slots.
+    least: Option<u64>,
 }
 
-impl Seen for Marks<'_> {
-    fn start_group(&mut self, _: usize) {
-        self.group += 1;
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, row: u32) -> bool {
-        let at = self.words[row as usize].wrapping_sub(self.least) as usize;
-        std::mem::replace(&mut self.groups[at], self.group) != self.group
-    }
-}
-
-/// A hash table of rows. Each group gets one of its own size, which usually fits the fastest cache.
-struct Table<'a> {
-    words: &'a [u64],
-    rows: Vec<u32>,
-}
-
-impl Seen for Table<'_> {
-    fn start_group(&mut self, rows: usize) {
-        self.rows.clear();
-        self.rows.resize((4 * rows).min(rows * 3 / 2 + (1 << 16)).next_power_of_two(), u32::MAX);
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, row: u32) -> bool {
-        let (word, mask) = (self.words[row as usize], self.rows.len() - 1);
-        let mut slot = FixedState::default().hash_one(word) as usize & mask;
-        // A vacant slot compares as the row itself, so that only a collision branches.
-        while self.words[self.rows[slot].min(row) as usize] != word {
-            slot = (slot + 1) & mask;
+impl Seen {
+    fn new(words: &[u64], longest_group: u32) -> Self {
+        let extend = |(least, greatest): (i64, i64), &word| {
+            (least.min(word as i64), greatest.max(word as i64))
+        };
+        let (least, greatest) = words.iter().fold((i64::MAX, i64::MIN), extend);
+        let (span, rows) = (greatest.abs_diff(least), longest_group as usize);
+        if span < NARROW.min(8 * words.len() as u64) {
+            return Self { slots: vec![0; span as usize + 1], least: Some(least as u64) };
         }
-        std::mem::replace(&mut self.rows[slot], row) == u32::MAX
+        let size = (16 * rows).min(rows * 3 / 2 + (1 << 16)).next_power_of_two();
+        Self { slots: vec![0; size], least: None }
+    }
+
+    /// Enters the last of `words`, one for each of `marks`. Takes and gives the start of the group.
+    fn insert(&mut self, words: &[u64], marks: &[u32], mut start: u32, is_new: &mut [bool]) -> u32 {
+        let (slots, first) = (self.slots.as_mut_slice(), words.len() - marks.len());
+        let rows = (first as u32..).zip(&words[first..]).zip(marks.iter().zip(is_new));
+        if let Some(least) = self.least {
+            for ((at, word), (&mark, is_new)) in rows {
+                start = start.max(mark);
+                *is_new = std::mem::replace(&mut slots[word.wrapping_sub(least) as usize], at + 1)
+                    <= start;
+            }
+            return start;
+        }
+        let mask = slots.len() - 1;
+        for ((at, &word), (&mark, is_new)) in rows {
+            start = start.max(mark);
+            let mut slot = FixedState::default().hash_one(word) as usize & mask;
+            // A vacant slot compares as the row itself, so that only a collision branches.
+            let held = |slot: u32| std::hint::select_unpredictable(slot > start, slot, at + 1) - 1;
+            while words[held(slots[slot]) as usize] != word {
+                slot = (slot + 1) & mask;
+            }
+            *is_new = std::mem::replace(&mut slots[slot], at + 1) <= start;
+        }
+        start
     }
 }
 

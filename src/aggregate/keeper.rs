@@ -92,6 +92,7 @@ impl Keeper {
         if self.keep == Keep::All || kept.values <= 2 * kept.compacted + cells.len() {
             return Ok(());
         }
+        self.seal(kept, bytes, place)?;
         let lists = self.lists(kept, bytes, place, cells.clone())?;
         *kept = Kept::default();
         cells.clone().for_each(|cell| *place.get_mut(bytes, cell) = Head::default());
@@ -110,18 +111,20 @@ impl Keeper {
         // Source by source and row by row is how the values lie.
         let by_source = Groups::new(cells.rows.iter().map(|row| row.source), sources.len());
         // One empty cell stands for them all.
-        let (mut occupied, mut picks) = (vec![(0, Head::default())], vec![0; cells.count()]);
+        let (mut occupied, mut count) = (vec![(0, Head::default()); cells.count() + 2], 1);
+        let mut picks = vec![0; cells.count()];
         for row in by_source.rows.into_iter().map(|row| row as usize) {
             let CellRef { source, cell } = cells.rows[row];
             let bytes = sources[source as usize].bytes.as_slice();
             for (column, offset) in cells.offsets.iter().enumerate() {
                 let head = place.get::<Head>(bytes, cell + offset);
-                if head != Head::default() {
-                    picks[column * cells.rows.len() + row] = occupied.len() as u32;
-                    occupied.push((source, head));
-                }
+                let is_occupied = u32::from(head != Head::default());
+                picks[column * cells.rows.len() + row] = count * is_occupied;
+                occupied[count as usize] = (source, head);
+                count += is_occupied;
             }
         }
+        occupied.truncate(count as usize);
         let picks = UInt32Array::from(picks);
         let kept = |&(source, head): &(u32, Head)| (&sources[source as usize].kept[kernel], head);
         match self.finish_chains(&Chains::follow(occupied.iter().map(kept))) {
@@ -137,12 +140,9 @@ impl Keeper {
         let cells = chains.values_before.len() - 1;
         let sizes = &chains.values_before;
         let mut cuts = vec![0];
-        for cell in 1..cells {
-            if sizes[cell] - sizes[cuts[cuts.len() - 1]] >= RUN_ROWS / 4 {
-                cuts.push(cell);
-            }
+        while let Some(&last) = cuts.last().filter(|&&last| last < cells) {
+            cuts.push(sizes.partition_point(|&size| size < sizes[last] + RUN_ROWS / 4).min(cells));
         }
-        cuts.push(cells);
         let joined = chains.are_joined();
         let parts = parallel::map(cuts.windows(2), sizes[cells], |cut| {
             Ok((self.finisher)(&self.gather(chains, cut[0]..cut[1], joined)?).map_err(|fault| {

@@ -52,7 +52,8 @@ pub struct Kept {
     /// Our number for each run that was merged in, by its address.
     adopted: HashMap<usize, u32, foldhash::fast::RandomState>,
     pub values: usize,
-    pub bytes: usize,
+    bytes: usize,
+    waiting_bytes: usize,
     /// How many values there were when all were last in one run.
     pub compacted: usize,
     /// How many more runs go in with their repeats.
@@ -64,14 +65,20 @@ impl Kept {
         self.waiting_cells.len()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes + self.waiting_bytes
+    }
+
     pub fn wait(&mut self, arguments: &Arguments, rows: Rows) -> Result<()> {
         self.waiting_columns.resize(arguments.arrays.len(), Vec::new());
         let picks = rows.picks.map(|picks| UInt32Array::from(picks.to_vec()));
         for (waiting, array) in self.waiting_columns.iter_mut().zip(&arguments.arrays) {
-            waiting.push(match &picks {
+            let values = match &picks {
                 Some(picks) => take(array, picks, None)?,
                 None => array.slice(rows.start, rows.cells.len()),
-            });
+            };
+            self.waiting_bytes += bytes_of(&values);
+            waiting.push(values);
         }
         self.waiting_cells.extend_from_slice(rows.cells);
         Ok(())
@@ -81,12 +88,18 @@ impl Kept {
     pub fn take_waiting(&mut self) -> Result<(Vec<ArrayRef>, Groups, Vec<u32>)> {
         let columns = self.waiting_columns.drain(..).map(join).collect::<Result<_>>()?;
         let cells = std::mem::take(&mut self.waiting_cells);
+        self.waiting_bytes = 0;
+        if cells.is_sorted() {
+            let (groups, cells) = Groups::of_runs(&cells);
+            return Ok((columns, groups, cells));
+        }
         let (least, greatest) =
             cells.iter().fold((u32::MAX, 0), |(a, b), &cell| (a.min(cell), b.max(cell)));
         let range = greatest.saturating_sub(least) as usize + 1;
         if range <= 8 * cells.len() {
-            let groups = Groups::new(cells.iter().map(|cell| cell - least), range);
-            return Ok((columns, groups, (least..=greatest).collect()));
+            let mut groups = Groups::new(cells.iter().map(|cell| cell - least), range);
+            let cells = groups.drop_empty(least);
+            return Ok((columns, groups, cells));
         }
         let mut distinct = cells.clone();
         distinct.sort_unstable();
@@ -105,6 +118,7 @@ impl Kept {
     ) {
         let run = self.runs.len() as u32;
         self.runs.push(Run::new(columns));
+        self.segments.reserve(columns[0].len().min(starts.len()));
         for (cell, bounds) in
             cells.zip(starts.windows(2)).filter(|(_, bounds)| bounds[0] < bounds[1])
         {
@@ -141,6 +155,7 @@ impl Kept {
         Ok(())
     }
 
+    #[inline(always)]
     fn link(&mut self, head: &mut Head, run: u32, rows: Range<u32>) {
         self.values += rows.len();
         self.bytes += size_of::<Segment>() + rows.len() * self.runs[run as usize].bytes_per_row;

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use arrow::array::{ArrayData, ArrayRef, NullBufferBuilder, UInt32Array};
 use arrow::buffer::{BooleanBuffer, MutableBuffer, NullBuffer};
-use arrow::compute::take;
 use arrow::datatypes::DataType;
 
 use super::kept::{Head, Kept, Run};
 use crate::arrays::{copy_ranges, from_raw};
 use crate::keys::Groups;
 use crate::limits::Budget;
+use crate::texts::pick;
 use crate::{Error, Result, interrupt};
 
 /// The values of some cells, one list after another.
@@ -22,15 +22,24 @@ pub struct Lists {
 
 impl Lists {
     pub fn select(columns: &[ArrayRef], groups: Groups) -> Result<Self> {
+        let (len, is_in_order) = (groups.rows.len(), groups.rows.is_sorted());
         let rows = UInt32Array::from(groups.rows);
-        let columns =
-            columns.iter().map(|column| take(column, &rows, None)).collect::<Result<_, _>>()?;
+        let select = |column: &ArrayRef| match is_in_order && len == column.len() {
+            true => copy_ranges(vec![&column.to_data()], [(0, 0..len)], len),
+            false => pick(column, &rows),
+        };
+        let columns = columns.iter().map(select).collect::<Result<_>>()?;
         Ok(Self { columns, starts: groups.starts })
     }
 
     /// Copies the values of `chains` from their runs, which have the types of `no_rows`.
     pub fn gather(chains: &Chains, lists: Range<usize>, no_rows: &[ArrayData]) -> Result<Self> {
         let segments = &chains.segments[chains.starts[lists.start]..chains.starts[lists.end]];
+        // Neighbouring cells usually have neighbouring values.
+        let stretches = segments.chunk_by(|a, b| std::ptr::eq(a.0, b.0) & (a.1.end == b.1.start));
+        let segments = &Vec::from_iter(
+            stretches.map(|parts| (parts[0].0, parts[0].1.start..parts[parts.len() - 1].1.end)),
+        );
         let sizes = &chains.values_before[lists.start..=lists.end];
         let len = sizes[sizes.len() - 1] - sizes[0];
         if u32::try_from(len).is_err() {
@@ -106,6 +115,9 @@ fn copy_fixed(
         let start = (column.offset() + rows.start) * width;
         values.extend_from_slice(&column.buffers()[0][start..][..rows.len() * width]);
         match column.nulls() {
+            Some(nulls) if rows.len() > 16 => {
+                validity.append_buffer(&nulls.slice(rows.start, rows.len()))
+            }
             Some(nulls) => rows.for_each(|row| validity.append(nulls.is_valid(row))),
             None => validity.append_n_non_nulls(rows.len()),
         }
@@ -122,8 +134,11 @@ pub struct Chains<'a> {
 
 impl<'a> Chains<'a> {
     pub fn follow(heads: impl Iterator<Item = (&'a Kept, Head)>) -> Self {
-        let (mut segments, mut starts, mut values_before) = (Vec::new(), vec![0], vec![0]);
-        let mut values = 0;
+        let (cells, mut values) = (heads.size_hint().0, 0);
+        let (mut segments, mut starts, mut values_before) =
+            (Vec::with_capacity(cells), vec![0], vec![0]);
+        starts.reserve(cells);
+        values_before.reserve(cells);
         for (kept, head) in heads {
             let start = segments.len();
             for (run, rows) in kept.segments(head) {

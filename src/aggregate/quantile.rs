@@ -1,5 +1,7 @@
 //! Medians and other interpolated quantiles.
 
+use std::hint::select_unpredictable;
+
 use arrow::array::ArrayRef;
 use arrow::buffer::Buffer;
 use arrow::datatypes::{ArrowNativeType, DataType};
@@ -14,6 +16,7 @@ use crate::{Result, interrupt, parallel};
 
 /// So many keys are worked through between two looks for an interrupt.
 const STRETCH: usize = 1 << 21;
+const FEW: usize = 8;
 
 /// For numbers whose digits stand for `1 / unit` each.
 pub fn of_numbers<N: Native + Into<T::Value>, T: Total>(fraction: f64, unit: f64) -> Finisher {
@@ -54,22 +57,50 @@ fn quantiles<N: Native, O: ArrowNativeType>(
     blend: impl Fn(N, N, f64) -> O,
 ) -> Result<ArrayRef> {
     let raw = raw_values(&lists.columns[0]).unwrap_or_default();
-    let mut keys: Vec<N::Key> = Vec::with_capacity(lists.columns[0].len());
+    let mut keys: Vec<N::Key> = Vec::with_capacity(lists.columns[0].len() + FEW);
     for values in typed::<N>(&raw).chunks(STRETCH) {
         keys.extend(values.iter().map(|value| value.key()));
         interrupt::check()?;
     }
+    keys.extend([N::KEYS[1]; FEW]);
     let mut values = vec![O::default(); lists.count()];
     for (list, value) in values.iter_mut().enumerate() {
-        let keys = &mut keys[lists.span(list)];
-        let Some(last) = keys.len().checked_sub(1) else { continue };
-        let position = last as f64 * fraction.clamp(0.0, 1.0);
-        let (rank, share) = (position as usize, position - position as usize as f64);
-        select(keys, rank)?;
-        let high = keys[rank + 1..].iter().min().unwrap_or(&keys[rank]);
-        *value = blend(N::from_key(keys[rank]), N::from_key(*high), share);
+        let span = lists.span(list);
+        let Some(last) = span.len().checked_sub(1) else { continue };
+        let position = f64::from(last as u32) * fraction.clamp(0.0, 1.0);
+        let (rank, share) = (position as u32 as usize, position - f64::from(position as u32));
+        let (low, high) = match last {
+            ..4 => among_few::<N, 4>(&keys[span.start..], last, rank),
+            4..FEW => among_few::<N, FEW>(&keys[span.start..], last, rank),
+            _ => {
+                let keys = &mut keys[span];
+                select(keys, rank)?;
+                (keys[rank], *keys[rank + 1..].iter().min().unwrap_or(&keys[rank]))
+            }
+        };
+        *value = blend(N::from_key(low), N::from_key(high), share);
     }
     from_raw(output, lists.count(), Buffer::from_vec(values), Some(lists.nulls()))
+}
+
+/// The key of this rank among those up to `last`, and the next. It sorts without a branch.
+#[inline(always)]
+fn among_few<N: Native, const LEN: usize>(
+    keys: &[N::Key],
+    last: usize,
+    rank: usize,
+) -> (N::Key, N::Key) {
+    let mut few = [N::KEYS[1]; LEN];
+    for (at, (place, &key)) in few.iter_mut().zip(&keys[..LEN]).enumerate() {
+        *place = select_unpredictable(at <= last, key, *place);
+    }
+    for round in 0..LEN {
+        for [a, b] in few[round % 2..].as_chunks_mut().0 {
+            (*a, *b) =
+                (select_unpredictable(*a < *b, *a, *b), select_unpredictable(*a < *b, *b, *a));
+        }
+    }
+    (few[rank], few[last.min(rank + 1)])
 }
 
 /// As `select_nth_unstable`, which could not be interrupted among millions of keys.

@@ -38,7 +38,7 @@ impl States {
 
     /// The memory that kept values take.
     pub fn kept_bytes(&self) -> usize {
-        self.kept.iter().map(|kept| kept.bytes).sum()
+        self.kept.iter().map(Kept::bytes).sum()
     }
 
     /// Makes room for cells that are likely to come. No budget knows of it, so it is kept modest.

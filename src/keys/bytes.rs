@@ -3,16 +3,13 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use arrow::array::LargeBinaryArray;
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use foldhash::fast::FixedState;
 
-use super::plain::{Layout, covering_words, same_bytes};
-use super::store::{Bodies, HASHER, Head, Keys};
-use crate::prefetch;
+use super::plain::{Layout, covering_words};
+use super::store::{HASHER, Head, Keys};
 
 /// The most bytes that fit in a head beside their length.
-const SHORT: usize = 15;
+pub const SHORT: usize = 15;
 /// In the length's place of a longer key's head.
 const LONG: u64 = 0xff << 56;
 
@@ -58,7 +55,7 @@ impl ByteHead {
             .unwrap_or_else(|| Self(HASHER.hash_one(key), LONG | key.len() as u64))
     }
 
-    fn to_bytes(self) -> [u8; 16] {
+    pub fn to_bytes(self) -> [u8; 16] {
         (u128::from(self.0) | u128::from(self.1) << 64).to_le_bytes()
     }
 }
@@ -103,73 +100,5 @@ impl<'a, L: Layout<'a>> Keys<'a, ByteHead> for L {
     #[inline(always)]
     fn run_length(self, rows: Range<usize>) -> usize {
         Layout::run_length(self, rows)
-    }
-}
-
-#[derive(Clone)]
-pub struct ByteBodies {
-    offsets: Vec<i64>,
-    bytes: Vec<u8>,
-    has_long: bool,
-}
-
-impl Default for ByteBodies {
-    fn default() -> Self {
-        Self { offsets: vec![0], bytes: Vec::new(), has_long: false }
-    }
-}
-
-impl ByteBodies {
-    #[inline(always)]
-    pub fn get(&self, code: usize) -> &[u8] {
-        let end = self.offsets[code + 1] as usize;
-        &self.bytes[self.offsets[code] as usize..end]
-    }
-
-    pub fn to_array(&self, nulls: Option<NullBuffer>) -> LargeBinaryArray {
-        let offsets = OffsetBuffer::new(self.offsets.clone().into());
-        LargeBinaryArray::new(offsets, Buffer::from_vec(self.bytes.clone()), nulls)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes.len() + size_of_val(self.offsets.as_slice())
-    }
-}
-
-impl Bodies for ByteBodies {
-    type Head = ByteHead;
-
-    #[inline(always)]
-    fn push(&mut self, head: ByteHead, body: &[u8]) {
-        if body.len() <= SHORT {
-            let end = self.bytes.len() + body.len();
-            self.bytes.extend_from_slice(&head.to_bytes());
-            self.bytes.truncate(end);
-        } else {
-            self.bytes.extend_from_slice(body);
-            self.has_long = true;
-        }
-        self.offsets.push(self.bytes.len() as i64);
-    }
-
-    fn truncate(&mut self, count: usize) {
-        self.bytes.truncate(self.offsets[count] as usize);
-        self.offsets.truncate(count + 1);
-    }
-
-    fn are_needless(&self) -> bool {
-        !self.has_long
-    }
-
-    #[inline(always)]
-    fn confirm(&self, code: u32, body: &[u8]) -> bool {
-        body.len() <= SHORT || same_bytes(body, self.get(code as usize))
-    }
-
-    fn prefetch(&self) {
-        if self.has_long {
-            prefetch::all(&self.offsets);
-            prefetch::all(&self.bytes);
-        }
     }
 }

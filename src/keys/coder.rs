@@ -1,5 +1,6 @@
 //! Gives one column's values their codes, by the quickest loop that each block of rows allows.
 
+use std::iter::once;
 use std::ops::Range;
 
 use arrow::buffer::{BooleanBuffer, NullBuffer};
@@ -98,9 +99,8 @@ impl<B: Bodies> Coder<B> {
         }
         let mut firsts = [0; BATCH];
         let done = self.slots.find_or_add(&mut self.heads, known, codes, &mut firsts);
-        for (&head, &at) in self.heads[known..].iter().zip(&firsts) {
-            self.bodies.push(head, keys.body(rows.start + usize::from(at)));
-        }
+        let body = |&at: &u8| keys.body(rows.start + usize::from(at));
+        self.bodies.extend(self.heads[known..].iter().copied().zip(firsts.iter().map(body)));
         let confirm = |(&code, row)| self.bodies.confirm(code, keys.body(row));
         let are_right = self.bodies.are_needless() || codes.iter().zip(rows.clone()).all(confirm);
         if !are_right {
@@ -203,7 +203,7 @@ impl<B: Bodies> Coder<B> {
     fn null_code(&mut self) -> u32 {
         *self.null.get_or_insert_with(|| {
             self.heads.push(Zeroable::zeroed());
-            self.bodies.push(Zeroable::zeroed(), &[]);
+            self.bodies.extend(once((Zeroable::zeroed(), &[][..])));
             self.heads.len() as u32 - 1
         })
     }
@@ -216,7 +216,7 @@ impl<B: Bodies> Coder<B> {
         let code = self.slots.find_or_claim(&self.heads, self.null, head, confirm);
         if code as usize == self.count() {
             self.heads.push(head);
-            self.bodies.push(head, body);
+            self.bodies.extend(once((head, body)));
         }
         code
     }

@@ -4,7 +4,7 @@
 //! probes, and eight rows share one branch. That halves its cost.
 
 use super::Groups;
-use super::bytes::ByteBodies;
+use super::bodies::ByteBodies;
 use super::coder::Coder;
 use super::plain::Layout;
 use super::vector::{self, GROUP, Lookup, MAX_WORDS, TAIL, WORD};

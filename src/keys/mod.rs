@@ -3,6 +3,7 @@
 //! A [`Codec`] turns a column of any type and layout into a *plain* key array, which holds unsigned
 //! integers or bytes. [`KeyTable`] numbers the distinct rows of plain arrays.
 
+mod bodies;
 mod buckets;
 mod bytes;
 mod categories;

@@ -34,11 +34,40 @@ impl Groups {
             |code: u32| (cursors[code as usize], cursors[code as usize] += 1).0 as usize;
         let (mut codes, mut row) = (codes, 0..);
         for _ in 0..rows.len() / 8 {
-            let eight: [u32; 8] = std::array::from_fn(|_| codes.next().unwrap_or_default());
-            eight.map(&mut place).into_iter().zip(&mut row).for_each(|(at, row)| rows[at] = row);
+            let mut places = [0; 8];
+            for at in &mut places {
+                *at = place(codes.next().unwrap_or_default());
+            }
+            places.into_iter().zip(&mut row).for_each(|(at, row)| rows[at] = row);
         }
         codes.zip(row).for_each(|(code, row)| rows[place(code)] = row);
         Self { rows, starts }
+    }
+
+    /// The runs of equal `codes` as groups, and the code of each.
+    pub fn of_runs(codes: &[u32]) -> (Self, Vec<u32>) {
+        let (mut starts, mut count) = (vec![0; codes.len() + 1], codes.len().min(1));
+        for (pair, at) in codes.windows(2).zip(1..) {
+            starts[count] = at;
+            count += usize::from(pair[0] != pair[1]);
+        }
+        starts[count] = codes.len() as u32;
+        starts.truncate(count + 1);
+        let firsts = starts[..count].iter().map(|&start| codes[start as usize]).collect();
+        (Self { rows: (0..codes.len() as u32).collect(), starts }, firsts)
+    }
+
+    /// Drops the empty groups, and gives the numbers of the others, counted from `first`.
+    pub fn drop_empty(&mut self, first: u32) -> Vec<u32> {
+        let (mut numbers, mut count, mut start) = (vec![0; self.count()], 0, 0);
+        for group in 0..numbers.len() {
+            let end = self.starts[group + 1];
+            (numbers[count], self.starts[count + 1]) = (first + group as u32, end);
+            (count, start) = (count + usize::from(end > start), end);
+        }
+        numbers.truncate(count);
+        self.starts.truncate(count + 1);
+        numbers
     }
 
     pub fn count(&self) -> usize {

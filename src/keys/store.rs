@@ -37,7 +37,7 @@ pub trait Keys<'a, H>: Copy {
 pub trait Bodies: Default {
     type Head: Head;
 
-    fn push(&mut self, _head: Self::Head, _body: &[u8]) {}
+    fn extend<'a>(&mut self, _keys: impl Iterator<Item = (Self::Head, &'a [u8])>) {}
     fn truncate(&mut self, _count: usize) {}
     /// Whether the heads of all keys so far tell them apart.
     fn are_needless(&self) -> bool {

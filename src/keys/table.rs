@@ -8,7 +8,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use bytemuck::Pod;
 
-use super::bytes::ByteBodies;
+use super::bodies::ByteBodies;
 use super::coder::Coder;
 use super::memo::Memo;
 use super::plain::{Layout, Visitor, visit};

@@ -62,12 +62,10 @@ impl Feeder {
     }
 
     fn pick_listed(&mut self, codes: &[u32], listed: u32, start: usize) {
-        self.picks.resize(codes.len(), 0);
-        let (picks, mut kept) = (self.picks.as_mut_slice(), 0);
-        for (&code, row) in codes.iter().zip(start as u32..) {
-            picks[kept] = row;
-            kept += usize::from(code < listed);
-        }
+        self.picks.resize(codes.len() + bits::SLACK, 0);
+        let are_listed = bits::collect(codes, |code| code < listed);
+        let kept = bits::write_set(&are_listed, 0..codes.len(), &mut self.picks);
+        self.picks[..kept].iter_mut().for_each(|pick| *pick += start as u32);
         self.picks.truncate(kept);
     }
 

@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int64Array};
+use arrow::array::{Array, ArrayRef, Int64Array, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 
-use super::order::index_column;
 use super::view::View;
 use crate::arrays::{cast, copy_ranges, roomy_offsets};
+use crate::gather::gather;
 use crate::keys::Categories;
 use crate::table::batch;
-use crate::{Result, Table, interrupt, parallel};
+use crate::{Result, Table, parallel};
 
 impl View<'_> {
     /// The index, `level` if there are total rows, and `cells`, as a table of `schema`.
@@ -23,14 +23,7 @@ impl View<'_> {
         let program = &self.pivot.program;
         let mut columns = Vec::with_capacity(schema.fields().len());
         for key in program.index() {
-            let plain = index_column(&self.keys, key, &self.rows)?;
-            interrupt::check()?;
-            columns.push(match program.categories(key) {
-                Some(categories) => {
-                    categories.to_dictionaries(schema.field(key).data_type(), &[plain])?.remove(0)
-                }
-                None => program.codecs[key].decode(&plain)?,
-            });
+            columns.push(self.index_column(key, schema.field(key).data_type())?);
         }
         if program.plan.has_total_rows() {
             let level =
@@ -39,6 +32,22 @@ impl View<'_> {
         }
         columns.extend(cells);
         to_table(schema, columns, self.rows.len())
+    }
+
+    /// One column of the index, which is null where it is rolled up. It is of `data_type`, or roomy.
+    fn index_column(&self, key: usize, data_type: &DataType) -> Result<ArrayRef> {
+        let (codec, shards) = (&self.pivot.program.codecs[key], self.shards());
+        let sources =
+            parallel::map(self.keys.iter().zip(shards), self.rows.len(), |(keys, shard)| {
+                let nulls = || new_null_array(self.keys[0][key].data_type(), shard.keys.count());
+                let plain = keys.get(key).cloned().unwrap_or_else(nulls);
+                if codec.categories().is_some() { Ok(plain) } else { codec.decode(&plain) }
+            })?;
+        let column = gather(&sources, &self.rows, data_type)?;
+        match codec.categories() {
+            Some(categories) => Ok(categories.to_dictionaries(data_type, &[column])?.remove(0)),
+            None => Ok(column),
+        }
     }
 
     /// The cells of each measure, as dictionaries where the input's values were.

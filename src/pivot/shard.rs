@@ -78,17 +78,18 @@ impl Shard {
 
     /// Takes in `parts`, which are in input order. `on` has the pivot keys of our slots.
     pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
-        self.take_in_as(parts.iter().map(Part::cells).sum(), parts, program, on)
+        self.take_in_unsealed(parts, program, on)?;
+        self.seal()
     }
 
-    /// As [`Shard::take_in`], with a grid that suits so many `incoming` cells.
-    pub fn take_in_as(
+    /// As [`Shard::take_in`], where more may come before it is [sealed](Shard::seal).
+    pub fn take_in_unsealed(
         &mut self,
-        incoming: usize,
         parts: &[Part],
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
+        let incoming: usize = parts.iter().map(Part::cells).sum();
         self.grid.states.compact()?;
         // Memory delivers a whole shard in order sooner than most of it at random.
         let touches_most = self.grid.cells() < (8 * incoming).min(PREFETCHED_CELLS);
@@ -106,7 +107,7 @@ impl Shard {
         if 2 * incoming > self.grid.cells() {
             self.grid.shrink();
         }
-        self.seal()
+        Ok(())
     }
 
     /// The row of each key of `parts`, new ones being added.

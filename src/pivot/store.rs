@@ -87,6 +87,23 @@ impl Store {
 
     /// Takes in `pieces`, which are in input order.
     pub fn add(&mut self, pieces: &[Piece], program: &Program, on: &KeyTable) -> Result<()> {
+        self.add_unsealed(pieces, program, on)?;
+        self.seal()
+    }
+
+    /// Ends a series of additions. Kept values that are sorted just once lie together.
+    pub fn seal(&mut self) -> Result<()> {
+        let work =
+            self.shards.iter().map(|shard| shard.grid.states.kept_bytes()).sum::<usize>() / 4;
+        parallel::map(&mut self.shards, work, Shard::seal).map(drop)
+    }
+
+    pub fn add_unsealed(
+        &mut self,
+        pieces: &[Piece],
+        program: &Program,
+        on: &KeyTable,
+    ) -> Result<()> {
         let incoming: usize =
             pieces.iter().filter_map(|piece| piece.part(0..BUCKETS)).map(|part| part.cells()).sum();
         let wanted =
@@ -95,6 +112,7 @@ impl Store {
         let gains =
             self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 };
         if gains || !self.by_bucket {
+            self.seal()?;
             let shards =
                 (0..wanted).map(|_| Shard::new(program, self.columns, &self.budget)).collect();
             let old = std::mem::replace(
@@ -125,7 +143,7 @@ impl Store {
         parallel::map(self.shards.iter_mut().zip(buckets), work, |(shard, buckets)| {
             let parts: Vec<_> =
                 pieces.iter().filter_map(|piece| piece.part(buckets.clone())).collect();
-            shard.take_in(&parts, program, on)
+            shard.take_in_unsealed(&parts, program, on)
         })?;
         Ok(())
     }

@@ -62,6 +62,7 @@ impl Pivot {
             for round in rounds(&self.program, &input, copy_rounds)? {
                 self.read_round(&input, &round)?;
             }
+            self.store.seal()?;
         }
         self.rows += input.rows as u64;
         self.settle_archives()
@@ -82,11 +83,17 @@ impl Pivot {
             start += window.rows;
         }
         let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
+        let Self { store, program, on, .. } = self;
+        let shard = &mut store.shards[0];
+        shard.grid.states.compact()?;
+        let rows = shard.find_rows(&parts)?;
         // So small a grid is faster dense, even if it is twice as empty as others may be.
         // Kept values are not: each empty cell costs them more.
-        let leeway = if self.program.aggregates.keep() { 1 } else { 2 };
+        let leeway = if program.aggregates.keep() { 1 } else { 2 };
         let incoming = leeway * parts.iter().map(Part::cells).sum::<usize>();
-        self.store.shards[0].take_in_as(incoming, &parts, &self.program, &self.on)
+        shard.grid.reserve(shard.keys.count(), program.slots(on), incoming)?;
+        shard.feed(&parts, &rows, program, on)?;
+        shard.seal()
     }
 
     fn read_round(&mut self, input: &Input, round: &Round) -> Result<()> {
@@ -120,7 +127,7 @@ impl Pivot {
         let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))
             .flat_map(|((partial, donor), slots)| partial.pieces(donor.as_ref(), slots, is_listed))
             .collect();
-        self.store.add(&pieces, &self.program, &self.on)
+        self.store.add_unsealed(&pieces, &self.program, &self.on)
     }
 
     /// Makes the tasks' shards, which share no key, the store. Nothing has to be merged.

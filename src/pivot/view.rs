@@ -118,7 +118,7 @@ impl<'a> View<'a> {
         Ok(Spot::Rolled(self.rolled.len() - 1))
     }
 
-    fn shards(&self) -> Vec<&Shard> {
+    pub fn shards(&self) -> Vec<&Shard> {
         [&self.pivot.store]
             .into_iter()
             .chain(&self.totals)

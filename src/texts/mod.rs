@@ -1,5 +1,6 @@
 //! Reads text and bytes from any layout, and copies them into a roomy array.
 
+mod gather;
 mod pick;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
+pub use self::gather::gather_texts;
 pub use self::pick::{pick, repeat_strings};
 use crate::limits::Budget;
 use crate::{Result, prefetch};

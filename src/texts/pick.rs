@@ -112,7 +112,7 @@ pub fn repeat_strings<O: OffsetSizeTrait>(
 /// # Safety
 ///
 /// `offsets` ascend from 0, and cut `text` into valid values of the type.
-unsafe fn assemble<T: ByteArrayType>(
+pub(super) unsafe fn assemble<T: ByteArrayType>(
     offsets: Vec<T::Offset>,
     text: Vec<u8>,
     nulls: Option<NullBuffer>,

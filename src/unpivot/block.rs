@@ -9,9 +9,10 @@ use std::sync::{Mutex, PoisonError};
 use arrow::array::{ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::DataType;
 
-use super::arrays::{join, slice};
+use super::arrays::slice;
 use super::lines::{Lines, kept_cells};
-use super::select::{pick_filled, repeat};
+use super::select::pick_filled;
+use super::transpose::{Column, stack, transpose};
 use super::{DropNulls, Order, Unpivot, Values};
 use crate::texts::pick;
 use crate::types::{cast_exactly, cast_rounding};
@@ -67,7 +68,7 @@ impl Block {
         let fields = unpivot.schema.fields();
         let value_fields = &fields[fields.len() - unpivot.values.len()..];
         let mut values = (unpivot.values.iter().zip(value_fields))
-            .map(|(values, field)| self.stack(unpivot, input, values, field.data_type()))
+            .map(|(values, field)| self.values(unpivot, input, values, field.data_type()))
             .collect::<Result<Vec<_>>>()?;
         let index = (unpivot.index.iter().zip(fields))
             .map(|(&column, field)| {
@@ -78,8 +79,12 @@ impl Block {
         let names: Vec<_> = unpivot.names.iter().map(|names| slice(names, &self.items)).collect();
 
         let kept = kept_cells(&values, unpivot.drop_nulls);
-        let lines = Lines::new(self.rows.len(), self.items.len(), unpivot.order, kept);
-        let rows = lines.lengths.iter().sum();
+        let (count, length) = match unpivot.order {
+            Order::Columns => (self.items.len(), self.rows.len()),
+            Order::Rows => (self.rows.len(), self.items.len()),
+        };
+        let lines = Lines::new(count, length, kept);
+        let rows = lines.rows;
         if let Some(cells) = &lines.cells {
             let pick = match (unpivot.drop_nulls, values.len()) {
                 (DropNulls::Any, _) | (DropNulls::All, 1) => pick_filled,
@@ -87,13 +92,12 @@ impl Block {
             };
             values = each(&values, |values| pick(values, cells))?;
         }
-        let same_along = |arrays: &[ArrayRef]| each(arrays, |array| repeat(array, &lines.lengths));
+        let same_along = |arrays: &[ArrayRef]| each(arrays, |array| lines.spread(array));
         let changing = |arrays: &[ArrayRef], pattern| match &lines.places {
             Some(places) => each(arrays, |array| pick(array, places)),
-            None if lines.lengths.len() <= 1 => Ok(first_rows(arrays, rows)),
+            None if count <= 1 => Ok(first_rows(arrays, rows)),
             None => repeated.get(pattern, rows, || {
-                let line = 0..lines.lengths[0] as u32;
-                let places = Vec::from_iter(line).repeat(lines.lengths.len()).into();
+                let places = Vec::from_iter(0..length as u32).repeat(count).into();
                 each(arrays, |array| pick(array, &places))
             }),
         };
@@ -113,8 +117,8 @@ impl Block {
         table::batch(unpivot.schema.clone(), [index, names, values].concat(), rows)
     }
 
-    /// The block's values for one value column, item after item.
-    fn stack(
+    /// The block's values for one value column, line after line.
+    fn values(
         &self,
         unpivot: &Unpivot,
         input: &RecordBatch,
@@ -122,15 +126,20 @@ impl Block {
         to: &DataType,
     ) -> Result<ArrayRef> {
         let cast = if values.may_round { cast_rounding } else { cast_exactly };
-        let piece = |source: &Option<usize>| match *source {
-            Some(source) => cast(
-                &slice(input.column(source), &self.rows),
-                to,
-                unpivot.input.field(source).name(),
-            ),
-            None => Ok(new_null_array(to, self.rows.len())),
+        let column = |source: &Option<usize>| -> Result<Column> {
+            let Some(source) = *source else { return Ok((new_null_array(to, self.rows.len()), 0)) };
+            let (array, name) = (input.column(source), unpivot.input.field(source).name());
+            match to.is_primitive() && array.data_type() == to {
+                true => Ok((array.clone(), self.rows.start)),
+                false => Ok((cast(&slice(array, &self.rows), to, name)?, 0)),
+            }
         };
-        join(&values.sources[self.items.clone()].iter().map(piece).collect::<Result<Vec<_>>>()?)
+        let columns =
+            values.sources[self.items.clone()].iter().map(column).collect::<Result<Vec<_>>>()?;
+        match unpivot.order == Order::Rows && columns.len() > 1 {
+            true => transpose(&columns, self.rows.len()),
+            false => stack(&columns, self.rows.len()),
+        }
     }
 }
 

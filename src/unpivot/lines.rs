@@ -1,10 +1,15 @@
-//! Which cells of a block give a row, and in what order.
+//! Which cells of a block give a row.
 
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 
-use super::{DropNulls, Order};
-use crate::bits;
+use super::DropNulls;
+use super::select::repeat;
+use crate::texts::pick;
+use crate::{Result, bits};
+
+/// Lines that give fewer rows cost more to go through one by one than their cells do.
+const LONG_LINE: usize = 16;
 
 /// Which of the stacked cells give a row. `None` is all of them.
 pub(super) fn kept_cells(values: &[ArrayRef], drop_nulls: DropNulls) -> Option<BooleanBuffer> {
@@ -20,68 +25,67 @@ pub(super) fn kept_cells(values: &[ArrayRef], drop_nulls: DropNulls) -> Option<B
 
 /// The rows that a block gives.
 pub(super) struct Lines {
-    /// How many each line gives.
-    pub lengths: Vec<usize>,
-    /// Each one's position in the stacked values. `None` is all of them as they lie.
+    pub rows: usize,
+    /// Each one's position in the block's values. `None` is all of them.
     pub cells: Option<UInt32Array>,
     /// Each one's position along its line. `None` if every line is whole.
     pub places: Option<UInt32Array>,
+    shares: Shares,
+}
+
+/// How the rows are shared among the lines.
+enum Shares {
+    Counts(Vec<usize>),
+    /// The line of each row.
+    Lines(UInt32Array),
 }
 
 impl Lines {
-    pub fn new(rows: usize, items: usize, order: Order, kept: Option<BooleanBuffer>) -> Self {
-        match (order, kept) {
-            (Order::Columns, None) => {
-                Self { lengths: vec![rows; items], cells: None, places: None }
-            }
-            (Order::Columns, Some(kept)) => Self::kept_by_column(rows, items, &kept),
-            (Order::Rows, None) => Self::all_by_row(rows, items),
-            (Order::Rows, Some(kept)) => Self::kept_by_row(rows, items, &kept),
-        }
-    }
-
-    fn kept_by_column(rows: usize, items: usize, kept: &BooleanBuffer) -> Self {
-        let mut cells = vec![0; kept.count_set_bits() + bits::SLACK];
-        let count = bits::write_set(kept, 0..kept.len(), &mut cells);
-        cells.truncate(count);
+    /// `count` lines of `length` cells, of which only those in `kept` give a row.
+    pub fn new(count: usize, length: usize, kept: Option<BooleanBuffer>) -> Self {
+        let rows = kept.as_ref().map_or(count * length, BooleanBuffer::count_set_bits);
+        let are_long = rows >= LONG_LINE * count || count == 1 || length == 0;
+        let Some(kept) = kept else {
+            let shares = match are_long {
+                true => Shares::Counts(vec![length; count]),
+                false => Shares::Lines(lines_of(0..rows as u32, length).into()),
+            };
+            return Self { rows, cells: None, places: None, shares };
+        };
+        let mut cells = vec![0; rows + bits::SLACK];
+        bits::write_set(&kept, 0..kept.len(), &mut cells);
+        cells.truncate(rows);
         let cells = UInt32Array::from(cells);
-        let lengths = (0..items).map(|item| kept.slice(item * rows, rows).count_set_bits());
-        let lengths: Vec<usize> = lengths.collect();
-        if items == 1 {
-            return Self { lengths, places: Some(cells.clone()), cells: Some(cells) };
+        if count == 1 {
+            let shares = Shares::Counts(vec![rows]);
+            return Self { rows, places: Some(cells.clone()), cells: Some(cells), shares };
         }
-        let mut places = Vec::with_capacity(cells.len());
-        for (item, length) in lengths.iter().enumerate() {
-            let line = &cells.values()[places.len()..][..*length];
-            places.extend(line.iter().map(|cell| cell - (item * rows) as u32));
-        }
-        Self { lengths, cells: Some(cells), places: Some(places.into()) }
+        let lines = lines_of(cells.values().iter().copied(), length);
+        let places =
+            cells.values().iter().zip(&lines).map(|(cell, line)| cell - line * length as u32);
+        let places = Some(Vec::from_iter(places).into());
+        let count_of =
+            |line| kept.inner().count_set_bits_offset(kept.offset() + line * length, length);
+        let shares = match are_long {
+            true => Shares::Counts((0..count).map(count_of).collect()),
+            false => Shares::Lines(lines.into()),
+        };
+        Self { rows, cells: Some(cells), places, shares }
     }
 
-    fn all_by_row(rows: usize, items: usize) -> Self {
-        let first_row: Vec<u32> = (0..items).map(|item| (item * rows) as u32).collect();
-        let mut cells = Vec::with_capacity(rows * items);
-        for row in 0..rows as u32 {
-            cells.extend(first_row.iter().map(|cell| cell + row));
+    /// The value of each row's line.
+    pub fn spread(&self, values: &ArrayRef) -> Result<ArrayRef> {
+        match &self.shares {
+            Shares::Counts(counts) => repeat(values, counts),
+            Shares::Lines(lines) => pick(values, lines),
         }
-        Self { lengths: vec![items; rows], cells: Some(cells.into()), places: None }
     }
+}
 
-    fn kept_by_row(rows: usize, items: usize, kept: &BooleanBuffer) -> Self {
-        // Each cell is written, and the next overwrites one that is not kept: no branch to miss.
-        let mut places = vec![0; kept.count_set_bits() + 1];
-        let (mut cells, mut lengths, mut count) = (places.clone(), Vec::with_capacity(rows), 0);
-        for row in 0..rows {
-            let start = count;
-            for item in 0..items {
-                let cell = item * rows + row;
-                (cells[count], places[count]) = (cell as u32, item as u32);
-                count += usize::from(kept.value(cell));
-            }
-            lengths.push(count - start);
-        }
-        cells.truncate(count);
-        places.truncate(count);
-        Self { lengths, cells: Some(cells.into()), places: Some(places.into()) }
-    }
+/// Unlike a division of integers, this is done several at a time. The half absorbs its rounding.
+fn lines_of(cells: impl Iterator<Item = u32>, length: usize) -> Vec<u32> {
+    let inverse = (length as f64).recip();
+    // Adding 2^52 leaves the nearest integer in the low bits.
+    let nearest = |number: f64| (number + (1u64 << 52) as f64 * 1.5).to_bits() as u32;
+    cells.map(|cell| nearest((f64::from(cell as i32) + 0.5) * inverse - 0.5)).collect()
 }

@@ -10,6 +10,7 @@ mod grid;
 mod lines;
 pub(crate) mod select;
 mod spec;
+mod transpose;
 
 use std::sync::Arc;
 
