@@ -23,15 +23,20 @@ static BITS_OF: [([u32; 8], usize); 256] = {
 /// A bit for each of `values`, which says whether it passes `test`.
 #[inline(always)]
 pub fn collect<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
-    // A byte for each is made many at a time, and one product then packs eight.
     let word = |values: &[T]| {
         let mut bytes = [0; 64];
         bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = u8::from(test(value)));
-        let pack =
-            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        bytes.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | pack(eight)).to_le()
+        pack(&bytes).to_le()
     };
     BooleanBuffer::new(Vec::<u64>::from_iter(values.chunks(64).map(word)).into(), 0, values.len())
+}
+
+/// A bit for each byte, which is 0 or 1. Bytes are quicker to make, and one product packs eight.
+#[inline(always)]
+pub fn pack(bytes: &[u8; 64]) -> u64 {
+    let pack =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    bytes.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | pack(eight))
 }
 
 /// How much longer than their count the room for positions has to be.

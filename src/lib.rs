@@ -16,6 +16,7 @@ pub mod table;
 pub mod arrays;
 mod gather;
 pub mod label;
+mod pick;
 pub mod texts;
 pub mod types;
 pub mod value;

@@ -65,27 +65,29 @@ impl Seen {
     }
 
     /// Enters the last of `words`, one for each of `marks`. Takes and gives the start of the group.
+    #[inline(never)]
     fn insert(&mut self, words: &[u64], marks: &[u32], mut start: u32, is_new: &mut [bool]) -> u32 {
         let (slots, first) = (self.slots.as_mut_slice(), words.len() - marks.len());
-        let rows = (first as u32..).zip(&words[first..]).zip(marks.iter().zip(is_new));
+        let (new, is_new) = (&words[first..][..marks.len()], &mut is_new[..marks.len()]);
         if let Some(least) = self.least {
-            for ((at, word), (&mark, is_new)) in rows {
-                start = start.max(mark);
-                *is_new = std::mem::replace(&mut slots[word.wrapping_sub(least) as usize], at + 1)
-                    <= start;
+            for row in 0..marks.len() {
+                let slot = &mut slots[new[row].wrapping_sub(least) as usize];
+                start = start.max(marks[row]);
+                is_new[row] = std::mem::replace(slot, (first + row + 1) as u32) <= start;
             }
             return start;
         }
         let mask = slots.len() - 1;
-        for ((at, &word), (&mark, is_new)) in rows {
-            start = start.max(mark);
+        for row in 0..marks.len() {
+            let (at, word) = ((first + row) as u32, new[row]);
+            start = start.max(marks[row]);
             let mut slot = FixedState::default().hash_one(word) as usize & mask;
             // A vacant slot compares as the row itself, so that only a collision branches.
             let held = |slot: u32| std::hint::select_unpredictable(slot > start, slot, at + 1) - 1;
             while words[held(slots[slot]) as usize] != word {
                 slot = (slot + 1) & mask;
             }
-            *is_new = std::mem::replace(&mut slots[slot], at + 1) <= start;
+            is_new[row] = std::mem::replace(&mut slots[slot], at + 1) <= start;
         }
         start
     }

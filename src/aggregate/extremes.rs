@@ -54,7 +54,10 @@ impl<N: Native, const GREATEST: bool> Fold for Extreme<N, GREATEST> {
     }
 
     fn finish(&self, best: Self::State) -> (N, bool) {
-        (select_unpredictable(best.seen != 0, N::from_key(best.key), N::zeroed()), best.seen != 0)
+        (
+            N::from_key(select_unpredictable(best.seen != 0, best.key, Zeroable::zeroed())),
+            best.seen != 0,
+        )
     }
 }
 

@@ -6,10 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Arguments, CellBlock, Rows, States};
-use crate::{prefetch, runs};
-
-/// How many rows ahead the state of a cell is asked for.
-const PREFETCH_ROWS: usize = 24;
+use crate::{bits, prefetch, runs};
 
 pub trait Fold: Send + Sync + 'static {
     /// Packed, since it may sit at any address.
@@ -90,13 +87,14 @@ pub struct Finished<'a> {
 /// A [`Fold`] of any type, over many cells at once. An error is the cell with a row too many.
 pub trait Folder: Send + Sync {
     fn empty(&self) -> Vec<u8>;
+    /// With each row, it asks for the state of the next cell of `ahead`.
     fn update(
         &self,
         bytes: &mut [u8],
         place: Place,
         arguments: &Arguments,
         rows: Rows,
-        is_cold: bool,
+        ahead: &[u32],
     ) -> Result<(), u32>;
     /// As `update`, but gives the rows whose step was true.
     fn sift<'a>(
@@ -131,7 +129,7 @@ impl<F: Fold> Folder for F {
         place: Place,
         arguments: &Arguments,
         rows: Rows,
-        is_cold: bool,
+        ahead: &[u32],
     ) -> Result<(), u32> {
         let (bytes, Rows { cells, start, picks }) = (&mut bytes[place.offset as usize..], rows);
         let place = Place { offset: 0, ..place };
@@ -141,12 +139,12 @@ impl<F: Fold> Folder for F {
                 bytes,
                 place,
                 cells,
-                is_cold,
+                ahead,
                 #[inline(always)]
                 |state, at| step(state, picks[at] as usize),
             );
         }
-        feed(bytes, place, cells, is_cold, F::stepper(arguments, start..start + cells.len()))
+        feed(bytes, place, cells, ahead, F::stepper(arguments, start..start + cells.len()))
     }
 
     fn sift<'a>(
@@ -195,12 +193,11 @@ impl<F: Fold> Folder for F {
             let read =
                 |row: &[u8]| *bytemuck::from_bytes(&row[start..start + size_of::<F::State>()]);
             for (rows, first) in rows.chunks(64).zip((0..).step_by(64)) {
-                let (mut validity, mut all_fit) = (0u64, true);
-                for (row, value) in rows.iter().zip(&mut values) {
-                    let state = read(row);
-                    let is_valid;
-                    (*value, is_valid) = Fold::finish(self, state);
-                    validity = validity >> 1 | u64::from(is_valid) << 63;
+                let (mut are_valid, mut all_fit) = ([0; 64], true);
+                for at in 0..rows.len().min(64) {
+                    let state = read(rows[at]);
+                    let (value, is_valid) = Fold::finish(self, state);
+                    (values[at], are_valid[at]) = (value, u8::from(is_valid));
                     all_fit &= self.fits(state);
                 }
                 if !all_fit {
@@ -211,7 +208,7 @@ impl<F: Fold> Folder for F {
                     column,
                     rows: rows.len(),
                     values: bytemuck::cast_slice(&values[..rows.len()]),
-                    validity: validity >> (64 - rows.len()),
+                    validity: bits::pack(&are_valid),
                 });
             }
         }
@@ -225,7 +222,7 @@ fn feed<S: Pod>(
     bytes: &mut [u8],
     place: Place,
     cells: &[u32],
-    is_cold: bool,
+    ahead: &[u32],
     step: impl Fn(&mut S, usize) -> bool,
 ) -> Result<(), u32> {
     // The state of a run of one cell stays in registers.
@@ -243,7 +240,7 @@ fn feed<S: Pod>(
     }
     while at < cells.len().saturating_sub(3) {
         let four = [cells[at], cells[at + 1], cells[at + 2], cells[at + 3]];
-        if is_cold && let Some(later) = cells.get(at + PREFETCH_ROWS..at + PREFETCH_ROWS + 4) {
+        if let Some(later) = ahead.get(at..at + 4) {
             for start in later.iter().map(|&cell| cell as usize * place.width as usize) {
                 prefetch::line(bytes, start);
                 prefetch::line(bytes, start + place.width as usize - 1);

@@ -65,16 +65,23 @@ pub struct Arguments {
     raw: Vec<Buffer>,
     /// The rows that count, unless all do.
     pub(super) counted: Option<NullBuffer>,
+    /// Whether none of those has a null.
+    pub(super) are_filled: bool,
 }
 
 impl Arguments {
     /// A row that is null in any of `required` is skipped.
-    pub fn new<'a>(arrays: Vec<ArrayRef>, required: impl Iterator<Item = &'a ArrayRef>) -> Self {
+    pub fn new<'a>(
+        arrays: Vec<ArrayRef>,
+        required: impl Iterator<Item = &'a ArrayRef> + Clone,
+    ) -> Self {
+        let is_required = |array| required.clone().any(|other| Arc::ptr_eq(array, other));
+        let are_filled = arrays.iter().all(|array| array.null_count() == 0 || is_required(array));
         let counted = required.fold(None, |all, array| {
             NullBuffer::union(all.as_ref(), array.logical_nulls().as_ref())
         });
         let raw = arrays.iter().map(|array| raw_values(array).unwrap_or_default()).collect();
-        Self { arrays, raw, counted: counted.filter(|nulls| nulls.null_count() > 0) }
+        Self { arrays, raw, are_filled, counted: counted.filter(|nulls| nulls.null_count() > 0) }
     }
 
     pub(super) fn rows(&self) -> Range<usize> {

@@ -9,13 +9,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
-use arrow::compute::take;
 
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
 use crate::Result;
 use crate::arrays::{bytes_of, join};
 use crate::keys::Groups;
+use crate::pick::{pick, pick_filled};
 
 pub struct Run {
     pub columns: Vec<ArrayData>,
@@ -72,9 +72,10 @@ impl Kept {
     pub fn wait(&mut self, arguments: &Arguments, rows: Rows) -> Result<()> {
         self.waiting_columns.resize(arguments.arrays.len(), Vec::new());
         let picks = rows.picks.map(|picks| UInt32Array::from(picks.to_vec()));
+        let pick = if arguments.are_filled { pick_filled } else { pick };
         for (waiting, array) in self.waiting_columns.iter_mut().zip(&arguments.arrays) {
             let values = match &picks {
-                Some(picks) => take(array, picks, None)?,
+                Some(picks) => pick(array, picks)?,
                 None => array.slice(rows.start, rows.cells.len()),
             };
             self.waiting_bytes += bytes_of(&values);
@@ -116,7 +117,7 @@ impl Kept {
         (columns, starts): (&[ArrayRef], &[u32]),
         cells: impl Iterator<Item = u32>,
     ) {
-        let run = self.runs.len() as u32;
+        let (run, before) = (self.runs.len() as u32, self.segments.len());
         self.runs.push(Run::new(columns));
         self.segments.reserve(columns[0].len().min(starts.len()));
         for (cell, bounds) in
@@ -124,6 +125,11 @@ impl Kept {
         {
             self.link(place.get_mut(bytes, cell), run, bounds[0]..bounds[1]);
         }
+        self.count(
+            run,
+            self.segments.len() - before,
+            (starts[starts.len() - 1] - starts[0]) as usize,
+        );
     }
 
     pub fn merge(&mut self, bytes: &mut [u8], place: Place, moves: Moves, source: &Self) {
@@ -137,6 +143,7 @@ impl Kept {
                     self.runs.len() as u32 - 1
                 });
                 self.link(place.get_mut(bytes, to), number, segment.rows.clone());
+                self.count(number, 1, segment.rows.len());
             }
         }
     }
@@ -155,10 +162,14 @@ impl Kept {
         Ok(())
     }
 
+    fn count(&mut self, run: u32, segments: usize, values: usize) {
+        self.values += values;
+        self.bytes +=
+            segments * size_of::<Segment>() + values * self.runs[run as usize].bytes_per_row;
+    }
+
     #[inline(always)]
     fn link(&mut self, head: &mut Head, run: u32, rows: Range<u32>) {
-        self.values += rows.len();
-        self.bytes += size_of::<Segment>() + rows.len() * self.runs[run as usize].bytes_per_row;
         self.segments.push(Segment { run, rows, previous: *head });
         *head = (self.segments.len() as u32).to_ne_bytes();
     }

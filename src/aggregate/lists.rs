@@ -11,7 +11,7 @@ use super::kept::{Head, Kept, Run};
 use crate::arrays::{copy_ranges, from_raw};
 use crate::keys::Groups;
 use crate::limits::Budget;
-use crate::texts::pick;
+use crate::pick::pick;
 use crate::{Error, Result, interrupt};
 
 /// The values of some cells, one list after another.

@@ -15,6 +15,9 @@ use crate::{Result, prefetch};
 /// States larger than this are unlikely to be in cache.
 const CACHED_BYTES: usize = 1 << 18;
 
+/// How many rows ahead the state of a cell is asked for.
+const PREFETCH_ROWS: usize = 24;
+
 const EXPECTED_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
@@ -96,11 +99,17 @@ impl States {
         prefetch::all(&self.bytes[first as usize * width..][..count * width]);
     }
 
+    /// Whether `cells` are far apart in a state that is too large for the cache.
+    fn are_cold(&self, cells: &[u32]) -> bool {
+        let far =
+            |pair: &&[u32]| pair[0].abs_diff(pair[1]) as usize * self.aggregates.width() > 1 << 12;
+        self.bytes.len() > CACHED_BYTES && cells.windows(2).take(16).filter(far).count() >= 3
+    }
+
     /// `arguments` has an entry for each kernel.
     pub fn update(&mut self, arguments: &[Arguments], rows: Rows) -> Result<(), Fault> {
         // The first kernel to touch a large state fetches it for the others.
-        let spread = rows.cells.first().zip(rows.cells.last()).map_or(0, |(a, b)| a.abs_diff(*b));
-        let mut is_cold = self.bytes.len() > CACHED_BYTES && spread as usize > 2 * rows.cells.len();
+        let mut is_cold = self.are_cold(rows.cells);
         let Self { aggregates, bytes, kept, scratch: [valid, sifted] } = self;
         for (at, (kernel, arguments)) in aggregates.kernels.iter().zip(arguments).enumerate() {
             let ((fold, head), counted) = (aggregates.places[at], arguments.counted.as_ref());
@@ -112,15 +121,19 @@ impl States {
                     keeper.update(&mut kept[at], bytes, head, arguments, rows)?;
                 }
                 (Some(folder), None) => {
-                    let is_cold = std::mem::take(&mut is_cold);
-                    let mut update = |rows| {
-                        folder
-                            .update(bytes, fold, arguments, rows, is_cold)
-                            .map_err(Fault::Duplicate)
+                    let skipped =
+                        if std::mem::take(&mut is_cold) { PREFETCH_ROWS } else { usize::MAX };
+                    let mut update = |rows, onward: &[u32]| {
+                        let ahead = onward.get(skipped..).unwrap_or_default();
+                        folder.update(bytes, fold, arguments, rows, ahead).map_err(Fault::Duplicate)
                     };
-                    match counted.and_then(|counted| rows.valid_runs(counted)) {
-                        Some(mut runs) => runs.try_for_each(update)?,
-                        None => update(rows.counted(counted, valid))?,
+                    if let Some(mut runs) = counted.and_then(|counted| rows.valid_runs(counted)) {
+                        runs.try_for_each(|run| {
+                            update(run, &rows.cells[run.start - rows.start..])
+                        })?;
+                    } else {
+                        let rows = rows.counted(counted, valid);
+                        update(rows, rows.cells)?;
                     }
                 }
                 (None, None) => {}

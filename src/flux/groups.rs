@@ -12,10 +12,10 @@ use super::label::{key_label, show_key};
 use super::points::{Chunk, Points};
 use super::runs::run_starts;
 use crate::keys::{Grouper, first_positions};
-use crate::texts::pick;
+use crate::pick::pick;
 use crate::types::{decode, type_name};
 use crate::unpivot::arrays::join;
-use crate::unpivot::select::repeated;
+use crate::unpivot::repeat::repeated;
 use crate::{Error, Result, parallel};
 
 pub(super) struct Groups {

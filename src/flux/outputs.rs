@@ -11,9 +11,9 @@ use super::Outputs;
 use super::cells::Grid;
 use super::groups::{Column, Groups};
 use super::points::Points;
-use crate::texts::pick;
+use crate::pick::pick;
 use crate::types::cast_rounding;
-use crate::unpivot::select::repeat;
+use crate::unpivot::repeat::repeat;
 use crate::{Result, parallel};
 
 /// The groups of a grid that have the same columns.

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::bytes::{ByteHead, SHORT};
 use super::plain::same_bytes;
-use super::store::Bodies;
+use super::store::{Bodies, reserve};
 use crate::prefetch;
 
 /// Arrays of the keys share its memory, which is copied only if it changes while they live.
@@ -73,6 +73,11 @@ impl Bodies for ByteBodies {
             }
             offsets.push(bytes.len() as i64);
         }
+    }
+
+    fn reserve_like(&mut self, sample: &Self, scale: f64) {
+        reserve(Arc::make_mut(&mut self.offsets), sample.offsets.len(), scale);
+        reserve(Arc::make_mut(&mut self.bytes), sample.bytes.len() + SHORT, scale);
     }
 
     fn truncate(&mut self, count: usize) {

@@ -8,7 +8,7 @@ use bytemuck::Zeroable;
 
 use super::BLOCK;
 use super::slots::{BATCH, Slots};
-use super::store::{Bodies, Head, Keys};
+use super::store::{Bodies, Head, Keys, reserve};
 use crate::{parallel, prefetch, runs};
 
 #[derive(Clone)]
@@ -219,6 +219,13 @@ impl<B: Bodies> Coder<B> {
             self.bodies.extend(once((head, body)));
         }
         code
+    }
+
+    /// Makes room for `scale` times as many keys as `sample` has.
+    pub fn reserve_like(&mut self, sample: &Self, scale: f64) {
+        self.slots.expected = (sample.count() as f64 * scale) as usize;
+        reserve(&mut self.heads, self.slots.expected + BATCH, 1.0);
+        self.bodies.reserve_like(&sample.bodies, scale);
     }
 
     /// Makes room for so many new keys.

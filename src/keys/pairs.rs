@@ -31,6 +31,10 @@ impl Pairs {
         }
     }
 
+    pub fn reserve_like(&mut self, sample: &Self, scale: f64) {
+        self.coder.reserve_like(&sample.coder, scale);
+    }
+
     /// Lets go of the hash table, which is rebuilt if more pairs come.
     pub fn shrink(&mut self) {
         self.coder.forget_slots();

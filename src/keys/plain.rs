@@ -11,7 +11,7 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 use bytemuck::{Pod, cast_slice};
 
-use crate::texts::pick;
+use crate::pick::pick;
 use crate::{Result, runs};
 
 /// A loop over keys by their position, compiled once for each plain layout.

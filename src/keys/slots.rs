@@ -16,6 +16,8 @@ const NEAR_SLOTS: usize = 1 << 18;
 #[derive(Clone, Default)]
 pub struct Slots {
     codes: Vec<u32>,
+    /// How many keys there are likely to be in the end.
+    pub expected: usize,
     /// Numbers that span less than the table need no hash: they are their own slots.
     is_direct: bool,
     /// The least and greatest of the first so many keys.
@@ -43,12 +45,16 @@ impl Slots {
     /// Makes room for `more` keys, and as much to spare as so many `lookups` have paid for.
     pub fn fit<H: Head>(&mut self, heads: &[H], null: Option<u32>, more: usize, lookups: usize) {
         let count = heads.len();
+        let needed = ((count + more) * 3 / 2 + 1).max(2 * self.expected);
         // The larger the table, the fuller it may be, since it has to stay in cache.
         let busy = (64 * count).min(lookups / 4).min(NEAR_SLOTS);
         let sparse = busy.max((8 * count).min(1 << 17)).max((3 * count).min(1 << 20));
-        let mut size = sparse.min(4 * lookups).max((count + more) * 3 / 2 + 1).next_power_of_two();
+        let mut size = sparse.min(4 * lookups).max(needed).next_power_of_two();
         // While most keys are new, one rebuild in two is saved.
-        if size > self.codes.len() && (1..1 << 15).contains(&count) && 2 * count > lookups {
+        if size > self.codes.len()
+            && (self.expected + 1..1 << 15).contains(&count)
+            && 2 * count > lookups
+        {
             size *= 2;
         }
         size = size.max(self.codes.len());

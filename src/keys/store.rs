@@ -38,6 +38,8 @@ pub trait Bodies: Default {
     type Head: Head;
 
     fn extend<'a>(&mut self, _keys: impl Iterator<Item = (Self::Head, &'a [u8])>) {}
+    /// Makes room for `scale` times as much as `sample` has.
+    fn reserve_like(&mut self, _sample: &Self, _scale: f64) {}
     fn truncate(&mut self, _count: usize) {}
     /// Whether the heads of all keys so far tell them apart.
     fn are_needless(&self) -> bool {
@@ -49,6 +51,11 @@ pub trait Bodies: Default {
     }
     /// Loads what lookups read into cache.
     fn prefetch(&self) {}
+}
+
+/// Makes room for `scale` times `len` items in all.
+pub fn reserve<T>(items: &mut Vec<T>, len: usize, scale: f64) {
+    items.reserve_exact(((len as f64 * scale) as usize).saturating_sub(items.len()));
 }
 
 /// Numbers are all head.

@@ -55,6 +55,23 @@ impl KeyTable {
         self.columns.iter().map(Column::bytes).chain(joins).sum()
     }
 
+    /// Makes room for `scale` times as many keys as `sample` has, which is of the same columns.
+    pub fn reserve_like(&mut self, sample: &Self, scale: f64) {
+        for columns in self.columns.iter_mut().zip(&sample.columns) {
+            match columns {
+                (Column::Words(ours), Column::Words(theirs)) => ours.reserve_like(theirs, scale),
+                (Column::Bytes(ours, _), Column::Bytes(theirs, _)) => {
+                    ours.reserve_like(theirs, scale)
+                }
+                _ => {}
+            }
+        }
+        self.joins
+            .iter_mut()
+            .zip(&sample.joins)
+            .for_each(|(ours, theirs)| ours.reserve_like(theirs, scale));
+    }
+
     /// Gets ready for so many `rows` of the keys that it has.
     pub fn prepare_for(&mut self, rows: usize) {
         for column in &mut self.columns {

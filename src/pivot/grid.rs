@@ -120,6 +120,13 @@ impl Grid {
         Ok(())
     }
 
+    /// Makes room for so many rows and slots, if the `incoming` cells will make them dense.
+    pub fn expect(&mut self, rows: usize, slots: usize, incoming: usize) {
+        if rows.saturating_mul(slots) <= MAX_EMPTINESS / 2 * incoming {
+            self.states.expect(rows * slots);
+        }
+    }
+
     fn grow_dense(&mut self, rows: usize, slots: usize) -> Result<()> {
         let old = self.stride().unwrap_or_default();
         // Spare slots make room for keys that are still being discovered.

@@ -10,6 +10,7 @@ use super::program::{ListedSlots, Operand, Program};
 use crate::aggregate::{Arguments, Shape};
 use crate::arrays::{bytes_of, roomy};
 use crate::keys::{KeyTable, take_plain};
+use crate::pick::{pick_bits, pick_values};
 use crate::spec::{Listing, Unlisted};
 use crate::{Error, Result, label};
 
@@ -117,17 +118,13 @@ impl Morsel {
     /// The morsel of just these rows, in this order.
     pub fn select(&self, program: &Program, rows: Vec<u32>) -> Result<Self> {
         let origins = match &self.origins {
-            Some(origins) => rows.iter().map(|&row| origins[row as usize]).collect(),
+            Some(origins) => pick_values(origins, &rows),
             None => rows.iter().map(|&row| row as u16).collect(),
         };
-        let codes = match self.codes.as_slice() {
-            [] => Vec::new(),
-            codes => rows.iter().map(|&row| codes[row as usize]).collect(),
-        };
-        let pick = |passed: &BooleanBuffer| {
-            BooleanBuffer::collect_bool(rows.len(), |at| passed.value(rows[at] as usize))
-        };
-        let tests = self.tests.iter().map(|(slot, passed)| (*slot, pick(passed))).collect();
+        let codes =
+            if self.codes.is_empty() { Vec::new() } else { pick_values(&self.codes, &rows) };
+        let tests =
+            self.tests.iter().map(|(slot, passed)| (*slot, pick_bits(passed, &rows))).collect();
         let rows = UInt32Array::from(rows);
         let take = |arrays: &[ArrayRef]| {
             arrays.iter().map(|array| take_plain(array, &rows)).collect::<Result<Vec<_>>>()

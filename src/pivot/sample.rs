@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::input::Input;
 use super::program::Program;
+use super::shard::Part;
 use crate::keys::KeyTable;
 use crate::{Result, parallel};
 
@@ -48,13 +49,24 @@ impl Sample {
     pub fn of_runs(program: &Program, input: &Input, stretches: usize) -> Result<Self> {
         const STRETCH_ROWS: usize = 64;
         let mut sample = Self::new(program, program.index());
-        let step = (input.rows / stretches.min(1024)).max(ROWS);
+        let step = (input.rows / stretches.min(1024)).max(ROWS.min(input.rows / 12));
         for number in 0..input.rows / step {
             // Uneven steps cannot keep time with a pattern in the input.
             let start = number * step + number.wrapping_mul(0x9e37_79b9) % (step - STRETCH_ROWS);
             sample.add(program, input, program.index(), start..start + STRETCH_ROWS)?;
         }
         sample.codes.dedup();
+        Ok(sample)
+    }
+
+    /// The index keys of some rows of morsels.
+    pub fn of_parts<'a>(program: &Program, parts: impl Iterator<Item = Part<'a>>) -> Result<Self> {
+        let mut sample = Self::new(program, program.index());
+        for part in parts {
+            if let Part::Rows { morsel, rows, .. } = part {
+                sample.codes.extend(sample.table.codes(&morsel.index, rows)?);
+            }
+        }
         Ok(sample)
     }
 
@@ -70,12 +82,24 @@ impl Sample {
     /// How many keys there are in all. Chao's estimate of the unseen ones is a lower bound that a
     /// few common keys do not fool. It is doubled, since too few is the costlier mistake.
     pub fn expected_keys(&self) -> usize {
+        let [once, twice] = self.rare_keys();
+        // Rare keys that have few of the rows matter little.
+        self.table.count() + if 4 * once > self.codes.len() { once * once / (twice + 1) } else { 0 }
+    }
+
+    /// By what factor the keys grow, if the rows grow by `factor` (Shen, Chao and Lin's estimate).
+    pub fn growth(&self, factor: f64) -> f64 {
+        let [once, twice] = self.rare_keys().map(|count| count as f64 + 1.0);
+        let unseen = once * once / (2.0 * twice);
+        let new = -unseen * ((1.0 - factor) * once / unseen).exp_m1();
+        1.0 + new / self.table.count().max(1) as f64
+    }
+
+    /// How many keys have one row, and how many two.
+    fn rare_keys(&self) -> [usize; 2] {
         let mut counts = vec![0u32; self.table.count()];
         self.codes.iter().for_each(|&code| counts[code as usize] += 1);
-        let [once, twice] =
-            [1, 2].map(|times| counts.iter().filter(|&&count| count == times).count());
-        // Rare keys that have few of the rows matter little.
-        counts.len() + if 4 * once > self.codes.len() { once * once / (twice + 1) } else { 0 }
+        [1, 2].map(|times| counts.iter().filter(|&&count| count == times).count())
     }
 }
 

@@ -63,7 +63,13 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
         false => index.expected_keys(),
     };
     let slots = program.listed_slots().map_or(on.expected_keys(), |slots| slots.count as usize);
-    Ok(5 * merge_cost(keys, slots) > input.rows)
+    Ok(5 * merge_cost(keys, slots) > input.rows && !ascends_throughout(program, input)?)
+}
+
+/// Whether a small input seems sorted by many numbers, so that tasks would share no key.
+fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
+    let runs = Sample::of_runs(program, input, 12)?;
+    Ok(runs.table.ascending_range().is_some() && runs.table.count() > 12)
 }
 
 /// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
@@ -100,6 +106,8 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             // Each task has its own table of pivot keys.
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
+    } else if input.rows > MIN_TASK_ROWS && ascends_throughout(program, input)? {
+        route = Route::Clustered;
     }
     let round = |rows: Range<usize>| {
         let most = (rows.len() / MIN_TASK_ROWS).min(MIN_TASKS).max(rows.len() / TASK_ROWS);
@@ -109,9 +117,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         let inner = cuts.len() - 1;
         if route == Route::Clustered {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
-                let Sample { codes, .. } =
-                    Sample::first(program, input, program.index(), cut..rows.end)?;
-                Ok(cut + codes.iter().position(|&code| code > 0).unwrap_or(0))
+                end_of_key(program, input, cut..rows.end)
             })?;
             cuts[1..inner].copy_from_slice(&moved);
         }
@@ -123,6 +129,17 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
     };
     let rounds = input.rows.div_ceil(round_rows).max(1);
     parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)).map(round).collect()
+}
+
+/// Where the first index key of `rows` changes, if that is soon, and otherwise their start.
+fn end_of_key(program: &Program, input: &Input, rows: Range<usize>) -> Result<usize> {
+    for end in [rows.end.min(rows.start + GLANCE_ROWS / 4), rows.end] {
+        let Sample { codes, .. } = Sample::first(program, input, program.index(), rows.start..end)?;
+        if let Some(length) = codes.iter().position(|&code| code > 0) {
+            return Ok(rows.start + length);
+        }
+    }
+    Ok(rows.start)
 }
 
 /// Whether a task should go on aggregating, although its shard, of so many keys in the end, has to

@@ -110,6 +110,15 @@ impl Shard {
         Ok(())
     }
 
+    /// Makes room for `scale` times the keys of `sample`, and for `rows` rows among so many `slots`.
+    /// Growing by steps would copy it all, and leave memory in pieces that are too small to reuse.
+    pub fn expect(&mut self, sample: &KeyTable, scale: f64, slots: usize, rows: usize) {
+        let keys = (sample.count() as f64 * scale) as usize;
+        self.keys.reserve_like(sample, scale);
+        self.first_rows.reserve_exact(keys.saturating_sub(self.first_rows.len()));
+        self.grid.expect(keys, slots, rows);
+    }
+
     /// The row of each key of `parts`, new ones being added.
     pub fn find_rows(&mut self, parts: &[Part]) -> Result<Vec<u32>> {
         let mut all = vec![0; parts.iter().map(|part| part.rows().len()).sum()];

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::grid::Grid;
 use super::morsel::Morsel;
 use super::program::Program;
+use super::sample::Sample;
 use super::shard::{Donor, Part, Shard};
 use crate::keys::{BUCKETS, KeyTable};
 use crate::limits::Budget;
@@ -87,7 +88,7 @@ impl Store {
 
     /// Takes in `pieces`, which are in input order.
     pub fn add(&mut self, pieces: &[Piece], program: &Program, on: &KeyTable) -> Result<()> {
-        self.add_unsealed(pieces, program, on)?;
+        self.add_unsealed(pieces, 1.0, program, on)?;
         self.seal()
     }
 
@@ -98,9 +99,11 @@ impl Store {
         parallel::map(&mut self.shards, work, Shard::seal).map(drop)
     }
 
+    /// As [`Store::add`], for pieces that are the first of `factor` times as many.
     pub fn add_unsealed(
         &mut self,
         pieces: &[Piece],
+        factor: f64,
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
@@ -127,9 +130,36 @@ impl Store {
                     program,
                     on,
                 )?;
+            } else if wanted >= BUCKETS / 8 {
+                self.expect(pieces, factor, program, on)?;
             }
         }
         self.spread(pieces, 4 * incoming, program, on)
+    }
+
+    /// Judges by one bucket how large the shards will grow, and makes room if the budget has it.
+    fn expect(
+        &mut self,
+        pieces: &[Piece],
+        factor: f64,
+        program: &Program,
+        on: &KeyTable,
+    ) -> Result<()> {
+        let sample = Sample::of_parts(program, pieces.iter().filter_map(|piece| piece.part(0..1)))?;
+        let (keys, slots, buckets) =
+            (sample.table.count(), program.slots(on), BUCKETS / self.shards.len());
+        // Buckets differ by about the square root of their keys.
+        let scale = buckets as f64 * sample.growth(factor) * (1.03 + 5.0 / (keys as f64).sqrt());
+        let rows = sample.codes.len() * buckets;
+        let cells = (keys * slots).min(4 * sample.codes.len());
+        let bytes = (sample.table.bytes() + cells * program.aggregates.width()) * self.shards.len();
+        if keys >= 256 && self.budget.claim((bytes as f64 * scale) as usize, String::new).is_ok() {
+            parallel::map(&mut self.shards, usize::MAX, |shard| {
+                shard.expect(&sample.table, scale, slots, (rows as f64 * factor) as usize);
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     fn spread(

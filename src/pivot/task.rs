@@ -87,7 +87,7 @@ impl Task<'_> {
         }
         if is_clustered && shard.grid.rows() == 0 {
             // New keys will come at this rate to the end.
-            shard.grid.states.expect((keys * slots * rows / read).min(2 * rows));
+            shard.expect(&shard.keys.clone(), 1.03 * rows as f64 / read as f64, slots, rows);
         }
         shard.grid.reserve(keys, slots, read.max(rows / 4))?;
         shard.feed(&parts, &found, program, on).map(|()| true)

@@ -127,7 +127,7 @@ impl Pivot {
         let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))
             .flat_map(|((partial, donor), slots)| partial.pieces(donor.as_ref(), slots, is_listed))
             .collect();
-        self.store.add_unsealed(&pieces, &self.program, &self.on)
+        self.store.add_unsealed(&pieces, input.rows as f64 / rows as f64, &self.program, &self.on)
     }
 
     /// Makes the tasks' shards, which share no key, the store. Nothing has to be merged.

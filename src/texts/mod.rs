@@ -14,7 +14,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
 pub use self::gather::gather_texts;
-pub use self::pick::{pick, repeat_strings};
+pub use self::pick::{pick_texts, repeat_strings};
 use crate::limits::Budget;
 use crate::{Result, prefetch};
 

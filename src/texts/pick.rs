@@ -4,11 +4,10 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, GenericByteArray, GenericStringArray, OffsetSizeTrait, UInt32Array,
+    Array, ArrayRef, GenericByteArray, GenericStringArray, OffsetSizeTrait, UInt32Array,
 };
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
-use arrow::compute::take;
-use arrow::datatypes::{ArrowNativeType, ByteArrayType, DataType, GenericStringType};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::datatypes::{ArrowNativeType, ByteArrayType, GenericStringType};
 use arrow::error::ArrowError;
 
 use crate::Result;
@@ -17,20 +16,11 @@ use crate::Result;
 const NARROW: usize = 16;
 const WIDE: usize = 48;
 
-/// The values at `rows`, which have no nulls. Any type but these is left to Arrow's `take`.
-pub fn pick(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    match array.data_type() {
-        DataType::Utf8 => pick_texts(array.as_string::<i32>(), rows),
-        DataType::LargeUtf8 => pick_texts(array.as_string::<i64>(), rows),
-        DataType::Binary => pick_texts(array.as_binary::<i32>(), rows),
-        DataType::LargeBinary => pick_texts(array.as_binary::<i64>(), rows),
-        _ => Ok(take(array, rows, None)?),
-    }
-}
-
-fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
+/// The values at `rows`, with these `nulls`.
+pub fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
     array: &GenericByteArray<T>,
     rows: &UInt32Array,
+    nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
     let (starts, stops) = (&array.value_offsets()[..array.len()], &array.value_offsets()[1..]);
     let (mut offsets, mut total) = (vec![O::usize_as(0); rows.len() + 1], 0);
@@ -49,10 +39,6 @@ fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
         copy(array, rows.values(), &offsets, text.spare_capacity_mut());
         text.set_len(total);
     }
-    let valid = |nulls: &NullBuffer| {
-        BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows.value(at) as usize)).into()
-    };
-    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).map(valid);
     // SAFETY: `text` is whole strings of a valid array, and `offsets` are their running lengths.
     Ok(unsafe { assemble::<T>(offsets, text, nulls) })
 }

@@ -11,10 +11,9 @@ use arrow::datatypes::DataType;
 
 use super::arrays::slice;
 use super::lines::{Lines, kept_cells};
-use super::select::pick_filled;
 use super::transpose::{Column, stack, transpose};
 use super::{DropNulls, Order, Unpivot, Values};
-use crate::texts::pick;
+use crate::pick::{pick, pick_filled};
 use crate::types::{cast_exactly, cast_rounding};
 use crate::{Error, Result, table};
 

@@ -4,8 +4,8 @@ use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 use super::DropNulls;
-use super::select::repeat;
-use crate::texts::pick;
+use super::repeat::repeat;
+use crate::pick::pick;
 use crate::{Result, bits};
 
 /// Lines that give fewer rows cost more to go through one by one than their cells do.

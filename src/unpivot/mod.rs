@@ -8,7 +8,7 @@ mod bind;
 mod block;
 mod grid;
 mod lines;
-pub(crate) mod select;
+pub(crate) mod repeat;
 mod spec;
 mod transpose;
 

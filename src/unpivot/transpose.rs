@@ -6,7 +6,7 @@ use arrow::datatypes::ArrowNativeType;
 
 use super::arrays::{join, slice};
 use crate::arrays::{from_raw, raw_bytes};
-use crate::texts::pick;
+use crate::pick::pick;
 use crate::{Result, bits};
 
 /// So many columns are read side by side, which fills a cache line of the result at once.

@@ -1,30 +1,20 @@
-//! Picks and repeats values. Arrow's `take` does both for any type; the commonest cases go faster.
+//! Repeats values. Picking does that for any type; the commonest cases go faster.
 
 use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, PrimitiveArray, StringViewArray, UInt32Array,
+    Array, ArrayRef, AsArray, DictionaryArray, PrimitiveArray, StringViewArray,
     downcast_dictionary_array, downcast_primitive_array,
 };
-use arrow::buffer::ScalarBuffer;
-use arrow::compute::take;
 use arrow::datatypes::{ArrowPrimitiveType, DataType};
 
 use crate::Result;
-use crate::texts::{pick, repeat_strings};
+use crate::pick::pick;
+use crate::texts::repeat_strings;
 
 /// A string that is repeated this often is quicker to copy in bulk than to pick each time.
 const MANY_REPEATS: usize = 16;
-
-/// As [`pick`], for rows that are known to hold no null.
-pub(super) fn pick_filled(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
-    let plain = array.as_ref();
-    downcast_primitive_array!(
-        plain => Ok(take(&with_values(plain, plain.values().clone()), rows, None)?),
-        _ => pick(array, rows),
-    )
-}
 
 /// Each value as many times as its count says.
 pub fn repeat(array: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
@@ -60,14 +50,8 @@ fn repeat_primitive<T: ArrowPrimitiveType>(
     array: &PrimitiveArray<T>,
     counts: &[usize],
 ) -> PrimitiveArray<T> {
-    with_values(array, repeated(array.values().iter().copied(), counts).into())
-}
-
-fn with_values<T: ArrowPrimitiveType>(
-    like: &PrimitiveArray<T>,
-    values: ScalarBuffer<T::Native>,
-) -> PrimitiveArray<T> {
-    PrimitiveArray::new(values, None).with_data_type(like.data_type().clone())
+    let values = repeated(array.values().iter().copied(), counts).into();
+    PrimitiveArray::new(values, None).with_data_type(array.data_type().clone())
 }
 
 pub fn repeated<T: Copy>(values: impl Iterator<Item = T>, counts: &[usize]) -> Vec<T> {
