@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, DictionaryArray, MutableArrayData, OffsetSizeTrait,
-    PrimitiveArray, downcast_integer_array, downcast_primitive_array, make_array,
+    PrimitiveArray, downcast_integer_array, downcast_primitive, downcast_primitive_array,
+    make_array,
 };
-use arrow::buffer::{Buffer, NullBuffer};
+use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::compute::{CastOptions, cast_with_options, concat};
 use arrow::datatypes::{
-    ArrowDictionaryKeyType, ArrowNativeType, DataType, Float16Type, Float32Type, Float64Type,
+    ArrowDictionaryKeyType, ArrowNativeType, ArrowPrimitiveType, DataType, Float16Type,
+    Float32Type, Float64Type,
 };
 use arrow::error::ArrowError;
 use half::f16;
@@ -41,8 +43,27 @@ pub fn from_raw(
     values: Buffer,
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
-    let data = ArrayData::builder(data_type.clone()).len(len).add_buffer(values).nulls(nulls);
-    Ok(make_array(data.align_buffers(true).build()?))
+    fn of<T: ArrowPrimitiveType>(
+        data_type: &DataType,
+        len: usize,
+        values: Buffer,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        let is_aligned = values.as_ptr().align_offset(align_of::<T::Native>()) == 0;
+        let values = if is_aligned { values } else { Buffer::from_slice_ref(values.as_slice()) };
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+        let array = PrimitiveArray::<T>::try_new(ScalarBuffer::new(values, 0, len), nulls)?;
+        Ok(Arc::new(array.with_data_type(data_type.clone())))
+    }
+    macro_rules! of {
+        ($type:ty) => {
+            of::<$type>(data_type, len, values, nulls)
+        };
+    }
+    downcast_primitive!(
+        data_type => (of),
+        other => Err(ArrowError::InvalidArgumentError(format!("{other} has no fixed width")).into()),
+    )
 }
 
 /// As `DictionaryArray::try_new`, for keys of any type.

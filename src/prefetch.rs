@@ -1,6 +1,6 @@
 //! Hints that hide the wait for memory, which is most of the cost when there are many keys.
 
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// Asks for memory that will be needed soon, without waiting for it.
 #[inline(always)]

@@ -196,6 +196,7 @@ impl<F: Fold> Folder for F {
                 let (mut are_valid, mut all_fit) = ([0; 64], true);
                 for at in 0..rows.len().min(64) {
                     let state = read(rows[at]);
+                    prefetch::line(rows[at], start + 2 * prefetch::CACHE_LINE);
                     let (value, is_valid) = Fold::finish(self, state);
                     (values[at], are_valid[at]) = (value, u8::from(is_valid));
                     all_fit &= self.fits(state);

@@ -24,6 +24,8 @@ const FOLDED_TILE_CELLS: usize = 1 << 10;
 /// Kept values are far apart, unless a tile has many cells of each shard.
 const KEPT_TILE_CELLS: usize = 1 << 15;
 const PREFETCH_CELLS: usize = 1 << 15;
+/// Along a row of so many cells, it is enough to ask for the next few.
+const LONG_ROW: usize = 64;
 const TASK_CELLS: usize = 1 << 17;
 
 impl View<'_> {
@@ -124,7 +126,9 @@ impl Writer<'_> {
         let columns = &self.view.columns;
         let ahead = (PREFETCH_CELLS / columns.spots.len()).max(1).next_multiple_of(tile_rows);
         for rows in rows.chunks(ahead) {
-            self.reader.prefetch(rows);
+            if columns.spots.len() < LONG_ROW {
+                self.reader.prefetch(rows);
+            }
             for rows in rows.chunks(tile_rows) {
                 interrupt::check()?;
                 let mut cells = Cells::new(self.reader.locate(rows, columns));

@@ -107,7 +107,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
     } else if input.rows > MIN_TASK_ROWS && ascends_throughout(program, input)? {
-        route = Route::Clustered;
+        (route, on) = (Route::Clustered, first_pivot_keys(program, input)?);
     }
     let round = |rows: Range<usize>| {
         let most = (rows.len() / MIN_TASK_ROWS).min(MIN_TASKS).max(rows.len() / TASK_ROWS);
@@ -129,6 +129,12 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
     };
     let rounds = input.rows.div_ceil(round_rows).max(1);
     parallel::ranges(0..input.rows, input.rows.div_ceil(rounds).max(1)).map(round).collect()
+}
+
+/// By how much a grid overstates the cells to come. A small one is faster dense, even if it is twice
+/// as empty as others may be. Kept values are not: each empty cell costs them more.
+pub fn leeway(program: &Program, input: &Input) -> usize {
+    if input.rows < SAMPLED_ROWS && !program.aggregates.keep() { 2 } else { 1 }
 }
 
 /// Where the first index key of `rows` changes, if that is soon, and otherwise their start.

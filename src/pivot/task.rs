@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::input::Input;
 use super::morsel::Morsel;
 use super::sample::expected_keys;
-use super::schedule::{IN_PLACE, Round, Route, SCATTERED, pays};
+use super::schedule::{IN_PLACE, Round, Route, SCATTERED, leeway, pays};
 use super::shard::{Donor, Part, Shard};
 use super::store::Piece;
 use super::{Pivot, classes};
@@ -89,7 +89,7 @@ impl Task<'_> {
             // New keys will come at this rate to the end.
             shard.expect(&shard.keys.clone(), 1.03 * rows as f64 / read as f64, slots, rows);
         }
-        shard.grid.reserve(keys, slots, read.max(rows / 4))?;
+        shard.grid.reserve(keys, slots, leeway(program, self.input) * read.max(rows / 4))?;
         shard.feed(&parts, &found, program, on).map(|()| true)
     }
 

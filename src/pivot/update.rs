@@ -10,7 +10,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
-use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, rounds};
+use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, leeway, rounds};
 use super::shard::{Part, Shard};
 use super::store::{Store, same_slots};
 use super::task::{Partial, Task};
@@ -83,16 +83,8 @@ impl Pivot {
             start += window.rows;
         }
         let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
-        let Self { store, program, on, .. } = self;
-        let shard = &mut store.shards[0];
-        shard.grid.states.compact()?;
-        let rows = shard.find_rows(&parts)?;
-        // So small a grid is faster dense, even if it is twice as empty as others may be.
-        // Kept values are not: each empty cell costs them more.
-        let leeway = if program.aggregates.keep() { 1 } else { 2 };
-        let incoming = leeway * parts.iter().map(Part::cells).sum::<usize>();
-        shard.grid.reserve(shard.keys.count(), program.slots(on), incoming)?;
-        shard.feed(&parts, &rows, program, on)?;
+        let (shard, leeway) = (&mut self.store.shards[0], leeway(&self.program, input));
+        shard.take_in_unsealed(&parts, leeway, &self.program, &self.on)?;
         shard.seal()
     }
 

@@ -1,5 +1,6 @@
 //! Checks an unpivot against its input, and decides the result's fields.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, DictionaryArray, RecordBatch, StringArray};
@@ -196,7 +197,10 @@ impl Input<'_> {
             return Ok(Field::new(name, DataType::Null, true).into());
         };
         let (mut common, mut metadata) = (first.data_type().clone(), first.metadata().clone());
-        for field in typed.clone() {
+        let differs = |field: &&Field| {
+            (field.data_type(), field.metadata()) != (first.data_type(), first.metadata())
+        };
+        for field in once(first).chain(typed.clone().filter(differs)) {
             let Some(wider) = common_type(&common, field.data_type()).filter(|_| mix(first, field))
             else {
                 let other = typed.clone().find(|other| !mix(other, field));

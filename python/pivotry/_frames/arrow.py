@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -72,7 +73,7 @@ def _is_misaligned(array: pa.Array[Any]) -> bool:
 def _is_splintered(table: pa.Table) -> bool:
     chunks = table.column(-1).num_chunks if table.num_columns else 0
     is_short = chunks > 1 and table.num_rows < chunks * _SHORT_CHUNK
-    return is_short and all(map(_joins_exactly, table.schema.types))
+    return is_short and all(_joins_exactly(kind) for kind, _ in groupby(table.schema.types))
 
 
 def _joins_exactly(data_type: pa.DataType) -> bool:

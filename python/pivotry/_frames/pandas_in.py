@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from pivotry._frames import pandas_dtypes as notes
 from pivotry._frames.arrow import from_arrow
 from pivotry._frames.base import Frame, Output, column_name
 from pivotry._frames.pandas_objects import from_objects
-from pivotry._frames.pandas_out import Known, to_frame
+from pivotry._frames.pandas_out import to_frame
 from pivotry._native import Data, copy_lent, from_pandas
 
 Column = tuple[str, Any, Any]
 """A note, then a NumPy or Arrow array, then the NumPy array's mask, zone or categories."""
 
+_FEW_COLUMNS = 16
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
 
@@ -33,7 +35,7 @@ class PandasFrame(Frame):
         self._frame, self._places = frame, places
         self._lent: Data | None = None
         self._default_note = ""
-        self._categoricals: Known = {}
+        self._categoricals: dict[int, Any] = {}
         self.names, self.rows = names, len(frame)
         self.levels = sum(place < 0 for place in places[: frame.index.nlevels])
 
@@ -50,10 +52,12 @@ class PandasFrame(Frame):
 
     def schema(self) -> Data:
         if self._lent is None:
-            arrays = list(map(self._array, self._places))
-            columns = list(map(_column, self.names, arrays))
-            dtypes = (array.dtype for array in arrays if type(array) is pd.Categorical)
-            self._categoricals = {len(dtype.categories): dtype for dtype in dtypes}
+            is_wide = len(self._places) > _FEW_COLUMNS + self._frame.shape[1] // 4
+            numbers = _numbers(self._frame) if is_wide else {}
+            columns = [
+                numbers.get(place) or self._column(name, place)
+                for name, place in zip(self.names, self._places, strict=True)
+            ]
             self._default_note = _default_note(columns)
             self._lent = _join(self.names, columns, len(self._frame))
         return self._lent
@@ -63,12 +67,28 @@ class PandasFrame(Frame):
             return to_frame(result, self._default_note, self._categoricals)
         return super().deliver(result, output)
 
+    def _column(self, name: str, place: int) -> Column:
+        array = self._array(place)
+        if type(array) is pd.Categorical:
+            self._categoricals[len(array.categories)] = array.dtype
+        return _column(name, array)
+
     def _array(self, place: int) -> Any:
         frame: Any = self._frame
         if place < 0:
             return frame.index.get_level_values(~place)._values
         # The public ways make a Series for each column, which takes 20 times as long.
         return frame._get_column_array(place)
+
+
+def _numbers(frame: Any) -> dict[int, Column]:
+    """The plain numeric columns by place, which pandas holds as the rows of a few arrays."""
+    columns: dict[int, Column] = {}
+    for block in frame._mgr.blocks:
+        if type(block.values) is np.ndarray and block.values.dtype.kind in "biuf":
+            rows = zip(repeat(notes.NUMPY), block.values, repeat(None))
+            columns.update(zip(block.mgr_locs.as_array.tolist(), rows, strict=True))
+    return columns
 
 
 def wrap_pandas(frame: pd.DataFrame) -> Frame:

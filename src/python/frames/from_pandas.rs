@@ -17,7 +17,7 @@ use pyo3::pybacked::PyBackedStr;
 use super::gather::PIECE_ROWS;
 use super::{Data, dtype, released};
 use crate::arrays::{dictionary, from_raw, raw_values};
-use crate::{Error, Result, Table, parallel, table};
+use crate::{Error, Result, Table, bits, parallel, table};
 
 /// Which of some values are present, or `None` if all are.
 type Scan = fn(&[u8]) -> Option<BooleanBuffer>;
@@ -138,7 +138,7 @@ fn present<T: bytemuck::Pod>(bytes: &[u8], missing: impl Fn(T) -> bool) -> Optio
     let values: &[T] = bytemuck::cast_slice(bytes);
     // A fold has no early exit, so it is vectorised.
     let any_missing = values.iter().fold(false, |any, &value| any | missing(value));
-    any_missing.then(|| BooleanBuffer::collect_bool(values.len(), |row| !missing(values[row])))
+    any_missing.then(|| bits::collect(values, |value| !missing(value)))
 }
 
 /// The memory of a one-dimensional array, which is copied only if it is not laid out as Arrow's.

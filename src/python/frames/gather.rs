@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
 
+use crate::arrays::raw_values;
 use crate::limits::Budget;
 use crate::{Result, Table, parallel};
 
@@ -58,8 +59,7 @@ pub fn fill_nulls<T: Copy>(values: &mut [T], nulls: &NullBuffer, null: T) {
 
 /// The values of an array whose type is as wide as `T`.
 pub fn values_of<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
-    let data = array.to_data();
-    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+    raw_values(array).unwrap_or_default().into()
 }
 
 /// Refuses a result whose conversion takes more than the free memory. Its chunks may share their
