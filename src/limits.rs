@@ -69,6 +69,11 @@ impl Budget {
         Ok(claim)
     }
 
+    /// Whether a claim of `bytes` would be granted now.
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.claim(bytes, String::new).is_ok()
+    }
+
     pub fn held(&self) -> usize {
         self.0.held.load(Ordering::Relaxed)
     }

@@ -74,6 +74,7 @@ impl<const GREATEST: bool> Fold for BestPrefix<GREATEST> {
     fn stepper(arguments: &Arguments, rows: Range<usize>) -> impl Fn(&mut [u8; 16], usize) -> bool {
         let texts = arguments.arrays[0].as_string::<i64>();
         let (offsets, bytes) = (&texts.value_offsets()[rows.start..], texts.value_data());
+        #[inline(always)]
         move |best, row| {
             let (start, len) = (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize);
             // Near the buffer's end, the row passes unjudged.

@@ -156,7 +156,11 @@ impl<F: Fold> Folder for F {
         scratch: &'a mut Vec<u32>,
     ) -> Rows<'a> {
         let step = F::stepper(arguments, arguments.rows());
-        rows.only(|cell, row| step(place.get_mut(bytes, cell), row), scratch)
+        rows.only(
+            #[inline(always)]
+            |cell, row| step(place.get_mut(bytes, cell), row),
+            scratch,
+        )
     }
 
     fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32> {

@@ -178,11 +178,14 @@ impl<'r> Rows<'r> {
         let (cells, picks) = scratch.split_at_mut(self.cells.len());
         let mut kept = 0;
         // Always writing, and sometimes moving on, leaves no branch to mispredict.
-        let _ = self.try_each(|cell, row| {
-            (cells[kept], picks[kept]) = (cell, row as u32);
-            kept += usize::from(keeps(cell, row));
-            true
-        });
+        let _ = self.try_each(
+            #[inline(always)]
+            |cell, row| {
+                (cells[kept], picks[kept]) = (cell, row as u32);
+                kept += usize::from(keeps(cell, row));
+                true
+            },
+        );
         Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }
     }
 }

@@ -45,6 +45,11 @@ impl Aggregates {
         self.kernels.iter().any(|kernel| kernel.keeper.is_some())
     }
 
+    /// Whether some kernel keeps values, and has no sieve that spares it nearly all.
+    pub fn keep_most(&self) -> bool {
+        self.kernels.iter().any(|kernel| kernel.keeper.is_some() && kernel.folder.is_none())
+    }
+
     /// The result of one kernel for each of `cells`, as a roomy array.
     pub fn finish(
         &self,

@@ -1,7 +1,6 @@
 //! Text and bytes as keys. A short one is two machine words, and is compared as such.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
@@ -77,8 +76,6 @@ impl Head for ByteHead {
 }
 
 impl<'a, L: Layout<'a>> Keys<'a, ByteHead> for L {
-    const WORTHWHILE_RUN: usize = 24;
-
     #[inline(always)]
     fn head(self, row: usize) -> ByteHead {
         match self.whole_head(row) {
@@ -95,10 +92,5 @@ impl<'a, L: Layout<'a>> Keys<'a, ByteHead> for L {
     #[inline(always)]
     fn body(self, row: usize) -> &'a [u8] {
         self.bytes(row)
-    }
-
-    #[inline(always)]
-    fn run_length(self, rows: Range<usize>) -> usize {
-        Layout::run_length(self, rows)
     }
 }

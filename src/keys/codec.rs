@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, LargeBinaryArray, LargeStringArray, UInt8Array, new_null_array,
+    Array, ArrayRef, AsArray, FixedSizeBinaryArray, LargeBinaryArray, LargeStringArray, UInt8Array,
+    new_null_array,
 };
 use arrow::buffer::{Buffer, OffsetBuffer};
 use arrow::compute::take;
@@ -69,6 +70,7 @@ impl Codec {
             (_, Some(4)) => Form::Word(DataType::UInt32),
             (_, Some(8)) => Form::Word(DataType::UInt64),
             (_, Some(width)) => Form::Fixed(width),
+            (DataType::FixedSizeBinary(width @ 1..), _) => Form::Fixed(*width as usize),
             (DataType::LargeUtf8 | DataType::LargeBinary, _) => Form::Bytes,
             (other, _) => {
                 Form::Rows(Arc::new(RowConverter::new(vec![SortField::new(other.clone())])?))
@@ -124,7 +126,8 @@ impl Codec {
             (Form::Word(word), _) => relabel(&array, word)?,
             (Form::Fixed(width), _) => {
                 let offsets = OffsetBuffer::from_repeated_length(*width, array.len());
-                let bytes = raw_values(&array).unwrap_or_default();
+                let binary = array.as_fixed_size_binary_opt().map(|binary| binary.values().clone());
+                let bytes = binary.or_else(|| raw_values(&array)).unwrap_or_default();
                 Arc::new(LargeBinaryArray::try_new(offsets, bytes, array.nulls().cloned())?)
             }
             (Form::Rows(converter), _) => {
@@ -150,12 +153,13 @@ impl Codec {
                 let zeros = vec![0; *width];
                 let values: Vec<&[u8]> =
                     plain.as_binary::<i64>().iter().map(|key| key.unwrap_or(&zeros)).collect();
-                from_raw(
-                    value_type,
-                    plain.len(),
-                    Buffer::from_vec(values.concat()),
-                    plain.nulls().cloned(),
-                )
+                let (bytes, nulls) = (Buffer::from_vec(values.concat()), plain.nulls().cloned());
+                match value_type {
+                    DataType::FixedSizeBinary(width) => {
+                        Ok(Arc::new(FixedSizeBinaryArray::try_new(*width, bytes, nulls)?))
+                    }
+                    _ => from_raw(value_type, plain.len(), bytes, nulls),
+                }
             }
             (Form::Rows(converter), _) => {
                 let (parser, keys) = (converter.parser(), plain.as_binary::<i64>());

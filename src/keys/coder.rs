@@ -8,8 +8,8 @@ use bytemuck::Zeroable;
 
 use super::BLOCK;
 use super::slots::{BATCH, Slots};
-use super::store::{Bodies, Head, Keys, reserve};
-use crate::{parallel, prefetch, runs};
+use super::store::{Among, Bodies, Head, Keys, Runs, reserve};
+use crate::{bits, parallel, prefetch, runs};
 
 #[derive(Clone)]
 pub struct Coder<B: Bodies> {
@@ -36,7 +36,7 @@ impl<B: Bodies> Coder<B> {
     #[inline(always)]
     pub fn encode<'a>(
         &mut self,
-        keys: impl Keys<'a, B::Head>,
+        keys: impl Keys<'a, B::Head> + Runs,
         valid: Option<&BooleanBuffer>,
         codes: &mut [u32],
     ) {
@@ -46,7 +46,7 @@ impl<B: Bodies> Coder<B> {
 
     /// Writes the codes of rows that ascend, come in runs or are among nulls. Gives the first other.
     #[inline(never)]
-    pub fn encode_patterns<'a, K: Keys<'a, B::Head>>(
+    pub fn encode_patterns<'a, K: Keys<'a, B::Head> + Runs>(
         &mut self,
         keys: K,
         valid: Option<&BooleanBuffer>,
@@ -113,26 +113,22 @@ impl<B: Bodies> Coder<B> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn encode_nullable<'a>(
         &mut self,
         keys: impl Keys<'a, B::Head>,
         valid: &BooleanBuffer,
         codes: &mut [u32],
     ) -> usize {
-        let mut row = 0;
-        for (start, end) in valid.set_slices().chain([(codes.len(), codes.len())]) {
-            if start > row {
-                codes[row..start].fill(self.null_code());
-            }
-            if end - start >= 8 {
-                self.look_up(keys, &mut codes[..end], start);
-            } else {
-                (start..end).for_each(|row| codes[row] = self.code_of(keys, row));
-            }
-            row = end;
-        }
-        row
+        let first_null =
+            valid.set_slices().next().filter(|rows| rows.0 == 0).map_or(0, |rows| rows.1);
+        self.look_up(keys, &mut codes[..first_null], 0);
+        codes[first_null..].fill(self.null_code());
+        let (mut rows, mut found) = ([0; BLOCK + bits::SLACK], [0; BLOCK]);
+        let count = bits::write_set(valid, first_null..codes.len(), &mut rows);
+        self.look_up(Among { keys, rows: &rows[..count] }, &mut found[..count], 0);
+        rows[..count].iter().zip(&found).for_each(|(&row, &code)| codes[row as usize] = code);
+        codes.len()
     }
 
     /// Whether the keys are numbers that have never gone down. They need no table until they do.
@@ -236,14 +232,14 @@ impl<B: Bodies> Coder<B> {
 
 /// Has `code_of` give one code for each run from `start` on, while runs are long and it gives one.
 #[inline(always)]
-fn by_runs<'a, H, K: Keys<'a, H>>(
+fn by_runs<'a, H, K: Keys<'a, H> + Runs>(
     keys: K,
     codes: &mut [u32],
     start: usize,
     mut code_of: impl FnMut(usize) -> Option<u32>,
 ) -> usize {
     // Long keys cost the most to look up.
-    let worthwhile = if keys.whole_head(start).is_some() { K::WORTHWHILE_RUN } else { 8 };
+    let worthwhile = if keys.whole_head(start).is_some() { K::WORTHWHILE } else { 8 };
     runs::take_while_long(start..codes.len(), worthwhile, |rows| {
         let (code, length) = (code_of(rows.start)?, keys.run_length(rows.clone()));
         runs::fill_at_least(&mut codes[rows], length, code);

@@ -1,5 +1,6 @@
 //! Plain key arrays: unsigned integers of any width, or bytes in any layout.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 use bytemuck::{Pod, cast_slice};
 
+use super::store::Runs;
 use crate::pick::pick;
 use crate::{Result, runs};
 
@@ -21,15 +23,13 @@ pub trait Visitor {
 }
 
 /// Some rows of a plain array of bytes.
-pub trait Layout<'a>: Copy {
+pub trait Layout<'a>: Runs + Copy {
     fn bytes(self, row: usize) -> &'a [u8];
     /// The `N` bytes at which a row's key starts, and the key's length. Reading past its end and
     /// masking is far cheaper than a copy of unknown length, but fails at the end of a buffer.
     fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)>;
     /// Just `count` rows from `start`, which spares a loop over them its bounds checks.
     fn part(self, start: usize, count: usize) -> Self;
-    /// How many of the first of `rows` have the same key.
-    fn run_length(self, rows: Range<usize>) -> usize;
 }
 
 /// Shows `visitor` the keys of `rows`. Those under nulls are arbitrary.
@@ -82,6 +82,10 @@ impl<'a, O: OffsetSizeTrait> Layout<'a> for Offsets<'a, O> {
         let start = Self::position(*self.offsets.get(row)?);
         Some((window(self.bytes, start)?, end.wrapping_sub(start)))
     }
+}
+
+impl<O: OffsetSizeTrait> Runs for Offsets<'_, O> {
+    const WORTHWHILE: usize = 24;
 
     #[inline(always)]
     fn run_length(self, rows: Range<usize>) -> usize {
@@ -131,12 +135,22 @@ impl<'a> Layout<'a> for Views<'a> {
     #[inline(always)]
     fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)> {
         let ByteView { length, buffer_index, offset, .. } = (*self.views.get(row)?).into();
-        let bytes = match length <= MAX_INLINE_VIEW_LEN {
-            true => window(cast_slice(self.views), 16 * row + 4),
-            false => window(self.buffers.get(buffer_index as usize)?, offset as usize),
-        };
-        Some((bytes?, length as usize))
+        let (is_inline, inline) =
+            (length <= MAX_INLINE_VIEW_LEN, (cast_slice(self.views), 16 * row + 4));
+        // Short and long keys often come mixed, so a branch would be a guess.
+        let (bytes, start) =
+            match self.buffers.get(select_unpredictable(is_inline, 0, buffer_index) as usize) {
+                Some(buffer) => {
+                    select_unpredictable(is_inline, inline, (buffer.as_slice(), offset as usize))
+                }
+                None => is_inline.then_some(inline)?,
+            };
+        Some((window(bytes, start)?, length as usize))
     }
+}
+
+impl Runs for Views<'_> {
+    const WORTHWHILE: usize = 16;
 
     #[inline(always)]
     fn run_length(self, rows: Range<usize>) -> usize {

@@ -21,14 +21,18 @@ pub trait Head: Pod {
 
 /// The keys of at most [`BLOCK`](super::BLOCK) rows, by their position.
 pub trait Keys<'a, H>: Copy {
-    /// Runs of fewer equal keys cost more to find than they save.
-    const WORTHWHILE_RUN: usize;
-
     fn head(self, row: usize) -> H;
     /// The key's head, if that is cheap to read and all of the key.
     fn whole_head(self, row: usize) -> Option<H>;
     /// The key, if it is not a number.
     fn body(self, row: usize) -> &'a [u8];
+}
+
+/// Keys that lie one after another.
+pub trait Runs {
+    /// Runs of fewer equal keys cost more to find than they save.
+    const WORTHWHILE: usize;
+
     /// How many of the first of `rows` have the same key.
     fn run_length(self, rows: Range<usize>) -> usize;
 }
@@ -84,8 +88,6 @@ impl Head for u64 {
 }
 
 impl<'a, W: Pod + Into<u64>> Keys<'a, u64> for &[W] {
-    const WORTHWHILE_RUN: usize = 32;
-
     #[inline(always)]
     fn head(self, row: usize) -> u64 {
         self[row].into()
@@ -100,9 +102,37 @@ impl<'a, W: Pod + Into<u64>> Keys<'a, u64> for &[W] {
     fn body(self, _: usize) -> &'a [u8] {
         &[]
     }
+}
+
+impl<W: Pod> Runs for &[W] {
+    const WORTHWHILE: usize = 32;
 
     #[inline(always)]
     fn run_length(self, rows: Range<usize>) -> usize {
         runs::length(&self[rows])
+    }
+}
+
+/// The keys of some rows.
+#[derive(Clone, Copy)]
+pub struct Among<'r, K> {
+    pub keys: K,
+    pub rows: &'r [u32],
+}
+
+impl<'a, H, K: Keys<'a, H>> Keys<'a, H> for Among<'_, K> {
+    #[inline(always)]
+    fn head(self, at: usize) -> H {
+        self.keys.head(self.rows[at] as usize)
+    }
+
+    #[inline(always)]
+    fn whole_head(self, at: usize) -> Option<H> {
+        self.keys.whole_head(*self.rows.get(at)? as usize)
+    }
+
+    #[inline(always)]
+    fn body(self, at: usize) -> &'a [u8] {
+        self.keys.body(self.rows[at] as usize)
     }
 }

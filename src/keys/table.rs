@@ -40,13 +40,10 @@ impl KeyTable {
             .map_or_else(|| self.columns.first().map_or(1, Column::count), Pairs::count)
     }
 
-    /// The first and last key, if the keys are single numbers that have come in ascending order.
+    /// The first and last value of the first column, if it has numbers that have never gone down.
     pub fn ascending_range(&self) -> Option<(i64, i64)> {
-        if let [Column::Words(coder)] = self.columns.as_slice() {
-            coder.ascending_range()
-        } else {
-            None
-        }
+        let Column::Words(coder) = self.columns.first()? else { return None };
+        coder.ascending_range()
     }
 
     /// About how much memory the table holds.

@@ -1,6 +1,9 @@
 //! Looks at a few of the input's keys, and guesses at the rest.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
+
+use foldhash::fast::FixedState;
 
 use super::input::Input;
 use super::program::Program;
@@ -52,7 +55,8 @@ impl Sample {
         let step = (input.rows / stretches.min(1024)).max(ROWS.min(input.rows / 12));
         for number in 0..input.rows / step {
             // Uneven steps cannot keep time with a pattern in the input.
-            let start = number * step + number.wrapping_mul(0x9e37_79b9) % (step - STRETCH_ROWS);
+            let start = number * step
+                + FixedState::default().hash_one(number as u64) as usize % (step - STRETCH_ROWS);
             sample.add(program, input, program.index(), start..start + STRETCH_ROWS)?;
         }
         sample.codes.dedup();
@@ -70,13 +74,14 @@ impl Sample {
         Ok(sample)
     }
 
-    /// Whether each key's rows are together. Keys that are all new say nothing, unless they ascend.
-    pub fn looks_clustered(&self) -> bool {
-        let keys = self.table.count();
-        let has_repeats = 10 * keys <= 9 * self.codes.len();
-        keys > 1
-            && self.codes.is_sorted()
-            && (has_repeats || self.table.ascending_range().is_some())
+    /// Whether each key's rows are together. Keys that are all new say nothing.
+    pub fn has_runs(&self) -> bool {
+        (2..=9 * self.codes.len() / 10).contains(&self.table.count()) && self.codes.is_sorted()
+    }
+
+    /// Whether the first column has numbers that go up, and never down.
+    pub fn ascends(&self) -> bool {
+        self.table.ascending_range().is_some_and(|(first, last)| first < last)
     }
 
     /// How many keys there are in all. Chao's estimate of the unseen ones is a lower bound that a

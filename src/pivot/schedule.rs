@@ -47,8 +47,9 @@ pub enum Route {
     Adaptive,
     /// The keys are too many for that.
     Scattered,
-    /// Each index key's rows seem to be together, and tasks end between keys.
-    Clustered,
+    /// Rows with the same values in so many leading columns of the index seem to be together, and
+    /// tasks end between those.
+    Clustered(usize),
 }
 
 /// Whether one thread reads the input sooner than tasks do, whose shards have to be merged.
@@ -66,10 +67,10 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
     Ok(5 * merge_cost(keys, slots) > input.rows && !ascends_throughout(program, input)?)
 }
 
-/// Whether a small input seems sorted by many numbers, so that tasks would share no key.
+/// Whether a small input seems sorted by a number, so that tasks would share no key.
 fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
-    let runs = Sample::of_runs(program, input, 12)?;
-    Ok(runs.table.ascending_range().is_some() && runs.table.count() > 12)
+    let first = Sample::first(program, input, 0..program.index().len().min(1), 0..GLANCE_ROWS)?;
+    Ok(first.ascends() && Sample::of_runs(program, input, 12)?.ascends())
 }
 
 /// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
@@ -85,20 +86,22 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             let most = if keys > 4 * first.table.count() { 2 * CACHED_CELLS } else { rows };
             pays(program, keys, slots, 0, most.min(rows / MIN_TASKS))
         };
-        let (mut keys, mut is_clustered) = (first.expected_keys(), first.looks_clustered());
+        let mut keys = first.expected_keys();
         // Sorted blocks start as sorted input does, and only a wider look tells them apart.
-        if is_clustered || !pays(keys) {
+        if first.ascends() || first.has_runs() || !pays(keys) {
             let runs = Sample::of_runs(program, input, 32 + 8 * first.table.count())?;
             keys = runs.expected_keys();
-            is_clustered &= runs.table.count() == runs.codes.len();
+            if first.ascends() && runs.ascends() {
+                route = Route::Clustered(1);
+            } else if first.has_runs() && runs.table.count() == runs.codes.len() {
+                route = Route::Clustered(program.index().len());
+            }
         }
         let cost = merge_cost(keys.min(input.rows), slots);
-        if is_clustered {
-            route = Route::Clustered;
-        } else if pays(keys) {
+        if route == Route::Adaptive && pays(keys) {
             // Each task's shard has to be merged, so large shards call for few tasks.
             tasks = (rows / (16 * cost)).clamp(MIN_TASKS, MAX_TASKS);
-        } else {
+        } else if route == Route::Adaptive {
             route = Route::Scattered;
             // A state that outgrows any copy is better made at once.
             let rounds = if cost > 16 * input.rows { 1 } else { copy_rounds };
@@ -107,7 +110,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
     } else if input.rows > MIN_TASK_ROWS && ascends_throughout(program, input)? {
-        (route, on) = (Route::Clustered, first_pivot_keys(program, input)?);
+        (route, on) = (Route::Clustered(1), first_pivot_keys(program, input)?);
     }
     let round = |rows: Range<usize>| {
         let most = (rows.len() / MIN_TASK_ROWS).min(MIN_TASKS).max(rows.len() / TASK_ROWS);
@@ -115,9 +118,9 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         let mut cuts: Vec<_> =
             rows.clone().step_by(rows.len().div_ceil(count)).chain([rows.end]).collect();
         let inner = cuts.len() - 1;
-        if route == Route::Clustered {
+        if let Route::Clustered(columns) = route {
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
-                end_of_key(program, input, cut..rows.end)
+                end_of_key(program, input, columns, cut..rows.end)
             })?;
             cuts[1..inner].copy_from_slice(&moved);
         }
@@ -137,10 +140,15 @@ pub fn leeway(program: &Program, input: &Input) -> usize {
     if input.rows < SAMPLED_ROWS && !program.aggregates.keep() { 2 } else { 1 }
 }
 
-/// Where the first index key of `rows` changes, if that is soon, and otherwise their start.
-fn end_of_key(program: &Program, input: &Input, rows: Range<usize>) -> Result<usize> {
+/// Where some leading `columns` of the index first change, if that is soon, or else where `rows` start.
+fn end_of_key(
+    program: &Program,
+    input: &Input,
+    columns: usize,
+    rows: Range<usize>,
+) -> Result<usize> {
     for end in [rows.end.min(rows.start + GLANCE_ROWS / 4), rows.end] {
-        let Sample { codes, .. } = Sample::first(program, input, program.index(), rows.start..end)?;
+        let Sample { codes, .. } = Sample::first(program, input, 0..columns, rows.start..end)?;
         if let Some(length) = codes.iter().position(|&code| code > 0) {
             return Ok(rows.start + length);
         }
@@ -159,7 +167,7 @@ pub fn pays(
 ) -> bool {
     let cost = merge_cost(keys, slots);
     // With fewer keys, too few threads would share the buckets.
-    if program.aggregates.keep() && keys >= 64 {
+    if program.aggregates.keep_most() && keys >= 64 {
         return cost <= KEPT_CELLS;
     }
     // Sorting a row by bucket costs about as much as merging three cells that are in cache.

@@ -153,7 +153,7 @@ impl Store {
         let rows = sample.codes.len() * buckets;
         let cells = (keys * slots).min(4 * sample.codes.len());
         let bytes = (sample.table.bytes() + cells * program.aggregates.width()) * self.shards.len();
-        if keys >= 256 && self.budget.claim((bytes as f64 * scale) as usize, String::new).is_ok() {
+        if keys >= 256 && self.budget.has_room((bytes as f64 * scale) as usize) {
             parallel::map(&mut self.shards, usize::MAX, |shard| {
                 shard.expect(&sample.table, scale, slots, (rows as f64 * factor) as usize);
                 Ok(())

@@ -81,13 +81,17 @@ impl Task<'_> {
         let (program, parts, rows) = (&self.pivot.program, [Part::whole(morsel)], self.rows.len());
         let found = shard.find_rows(&parts)?;
         let (keys, slots) = (shard.keys.count(), program.slots(on));
-        let is_clustered = self.round.route == Route::Clustered && found.is_sorted();
+        let is_clustered = matches!(self.round.route, Route::Clustered(_))
+            && (shard.keys.ascending_range().is_some() || found.is_sorted());
         if !is_clustered && !pays(program, expected_keys(keys, read), slots, read, rows) {
             return Ok(false);
         }
         if is_clustered && shard.grid.rows() == 0 {
             // New keys will come at this rate to the end.
-            shard.expect(&shard.keys.clone(), 1.03 * rows as f64 / read as f64, slots, rows);
+            let (sample, scale) = (shard.keys.clone(), 1.03 * rows as f64 / read as f64);
+            if self.budget.has_room((sample.bytes() as f64 * scale) as usize) {
+                shard.expect(&sample, scale, slots, rows);
+            }
         }
         shard.grid.reserve(keys, slots, leeway(program, self.input) * read.max(rows / 4))?;
         shard.feed(&parts, &found, program, on).map(|()| true)

@@ -98,7 +98,7 @@ impl Pivot {
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        let may_stand = round.route == Route::Clustered
+        let may_stand = matches!(round.route, Route::Clustered(_))
             && self.store.rows() == 0
             && partials
                 .iter()

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
-use arrow::datatypes::ArrowNativeType;
+use arrow::datatypes::{ArrowNativeType, DataType};
 
 use super::arrays::{join, slice};
 use crate::arrays::{from_raw, raw_bytes};
@@ -18,7 +18,9 @@ pub(super) type Column = (ArrayRef, usize);
 /// The first of `rows` rows of each column, then the second, and so on.
 pub(super) fn transpose(columns: &[Column], rows: usize) -> Result<ArrayRef> {
     let data_type = columns[0].0.data_type();
-    let values = match data_type.primitive_width() {
+    // An interval of 8 bytes may be aligned to 4 only.
+    let width = data_type.primitive_width().filter(|_| !matches!(data_type, DataType::Interval(_)));
+    let values = match width {
         Some(1) => values::<u8>(columns, rows),
         Some(2) => values::<u16>(columns, rows),
         Some(4) => values::<u32>(columns, rows),

@@ -14,8 +14,8 @@ from pivotry._frames.base import Frame, blame_column
 from pivotry._native import Data
 
 _TEXT = (pa.string(), pa.large_string())
-_SHORT_CHUNK = 500
-"""Chunks of fewer rows cost less to copy than to hand over one by one."""
+_ARRAY_CELLS, _BATCH_CELLS = 500, 3000
+"""Handing over an array, and a batch of them, costs as much as copying so many values."""
 
 
 class ArrowFrame(Frame):
@@ -72,7 +72,9 @@ def _is_misaligned(array: pa.Array[Any]) -> bool:
 
 def _is_splintered(table: pa.Table) -> bool:
     chunks = table.column(-1).num_chunks if table.num_columns else 0
-    is_short = chunks > 1 and table.num_rows < chunks * _SHORT_CHUNK
+    is_short = chunks > 1 and table.num_rows < chunks * (
+        _ARRAY_CELLS + _BATCH_CELLS / table.num_columns
+    )
     return is_short and all(_joins_exactly(kind) for kind, _ in groupby(table.schema.types))
 
 

@@ -15,6 +15,7 @@ from pivotry._frames.streams import StreamFrame
 from pivotry._native import Data, from_polars, renumber, to_polars
 
 _MANY_ROWS = 200_000
+_SHORT_CHUNK = 8000
 _NEWEST = pl.CompatLevel.newest()
 
 
@@ -51,8 +52,8 @@ class PolarsFrame(Frame):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
         recodes = frame.height >= _MANY_ROWS and pl.Categorical in types
         try:
-            # The direct way is quicker, but it would copy a frame of several chunks into one.
-            if frame.width and frame.n_chunks() == 1 and not recodes:
+            # The direct way copies a frame of several chunks into one, which pays if they are short.
+            if frame.width and not recodes and not _has_long_chunks(frame):
                 return from_polars(frame)
         except PivotryError:
             pass  # pyarrow takes more of polars' layouts, such as its null columns
@@ -83,6 +84,10 @@ class _NumberedFrame(PolarsFrame):
             at = frame.get_column_index(column.name)
             frame.replace_column(at, column.gather(frame.to_series(at)))
         return frame
+
+
+def _has_long_chunks(frame: pl.DataFrame) -> bool:
+    return 1 < frame.n_chunks() <= frame.height // _SHORT_CHUNK
 
 
 def _to_arrow(frame: pl.DataFrame) -> pa.Table:
