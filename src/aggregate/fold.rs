@@ -131,8 +131,9 @@ impl<F: Fold> Folder for F {
         rows: Rows,
         ahead: &[u32],
     ) -> Result<(), u32> {
-        let (bytes, Rows { cells, start, picks }) = (&mut bytes[place.offset as usize..], rows);
-        let place = Place { offset: 0, ..place };
+        // A sparse grid may have no cell yet.
+        let bytes = bytes.get_mut(place.offset as usize..).unwrap_or_default();
+        let (place, Rows { cells, start, picks }) = (Place { offset: 0, ..place }, rows);
         if let Some(picks) = picks {
             let (step, picks) = (F::stepper(arguments, arguments.rows()), &picks[..cells.len()]);
             return feed(
