@@ -26,6 +26,8 @@ impl Select {
 
         let filter = self.filter.as_ref().map(|test| outputs.predicate(test)).transpose()?;
         let mut groups = self.is_grouped().then(|| outputs.groups(&self.group_by)).transpose()?;
+        // As in DuckDB, GROUP BY ALL over constants alone does not group.
+        groups.take_if(|groups| groups.keys.is_empty() && !self.aggregates());
         let mut columns = match (&self.items, &groups) {
             (None, None) => all_columns(&schema),
             _ => outputs.columns(&mut groups)?,

@@ -214,7 +214,11 @@ impl Select {
     }
 
     pub fn is_grouped(&self) -> bool {
-        self.group_by.is_some() || self.having.is_some() || self.exprs().any(Expr::has_aggregate)
+        self.group_by.is_some() || self.aggregates()
+    }
+
+    pub fn aggregates(&self) -> bool {
+        self.having.is_some() || self.exprs().any(Expr::has_aggregate)
     }
 }
 

@@ -170,6 +170,12 @@ NESTED = queries("""
     SELECT shop, sum(qty) / count(*) AS mean FROM sales GROUP BY ALL HAVING count(*) > 1;
     SELECT upper(item), yr > 2 AS late, max(qty) FROM sales GROUP BY upper(ITEM), late;
     SELECT count(*), yr FROM sales GROUP BY 2;
+    SELECT 1 FROM sales GROUP BY ALL;
+    SELECT 1 FROM sales WHERE false GROUP BY ALL;
+    SELECT 1 FROM sales GROUP BY ALL ORDER BY qty;
+    SELECT 1 FROM sales GROUP BY ALL HAVING true;
+    SELECT 1 FROM sales GROUP BY ALL ORDER BY count(*);
+    SELECT 1, count(*) FROM sales GROUP BY ALL;
     SELECT shop, sum(qty) AS qty FROM sales GROUP BY shop HAVING qty > 8;
     SELECT DISTINCT shop, yr > 2 FROM sales;
     SELECT DISTINCT * FROM (SELECT item FROM sales);
