@@ -9,7 +9,7 @@ use super::group::check_keys;
 use super::sort::SortKey;
 use super::tree::{GroupBy, OrderBy};
 use crate::Result;
-use crate::expr::{Aggregate, Binder, Bound, Expr, Names};
+use crate::expr::{Aggregate, Binder, Bound, Expr, Identifier, Names};
 use crate::value::Value;
 
 /// An alias may use earlier ones twice each, so the expressions that they stand for need a bound.
@@ -55,6 +55,19 @@ impl<'a> Outputs<'a> {
             }
             _ => None,
         }
+    }
+
+    /// Refuses a name that is no column of the input, and that the list has several times.
+    fn check_unambiguous(&self, expr: &Expr) -> Result<()> {
+        let Expr::Identifier(identifier) = expr else { return Ok(()) };
+        let Identifier { table: None, name, place, .. } = &**identifier else { return Ok(()) };
+        let is_alias = self.names.contains(name) && !self.binder.names().contains(name);
+        if is_alias && self.named(expr).is_none() {
+            return Err(place.error(format!(
+                "several selected columns are named \"{name}\". Rename one, or give its position"
+            )));
+        }
+        Ok(())
     }
 
     /// The position in the list of the whole number that `expr` is, if it is one.
@@ -146,7 +159,10 @@ impl<'a> Outputs<'a> {
             |(expr, options): &(Expr, SortOptions)| match self.numbered(expr)?.or(self.named(expr))
             {
                 Some(at) => Ok((columns[at].clone(), *options)),
-                None => Ok((self.bind(expr, groups)?, *options)),
+                None => {
+                    expr.walk().try_for_each(|part| self.check_unambiguous(part))?;
+                    Ok((self.bind(expr, groups)?, *options))
+                }
             };
         let keys: Vec<_> = match order_by {
             None => Vec::new(),
