@@ -208,3 +208,10 @@ def test_a_missing_library_names_the_extra(monkeypatch):
 def test_a_measure_called_total_is_no_total():
     page = Page(pa.table({"k": ["a"], "Total_2024": [1], "Total_2025": [2]}))
     assert all(page.shades[0])
+
+
+@pytest.mark.parametrize(("dtype", "day"), [(pa.date32(), 1), (pa.timestamp("s", "UTC"), 86_400)])
+def test_a_date_beyond_pythons_range_is_shown(dtype, day):
+    days = pa.array([10**7 * day, day], dtype)
+    page = Page(pa.table({"k": days, "x": days, "other": days}))
+    assert page.html.count("29349-01-26") == page.html.count("1970-01-02") == 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
@@ -335,9 +336,21 @@ class Spec:
 
 def _abridged(value: object, most: int = 20) -> str:
     if isinstance(value, list | dict) and len(value) > most:
-        start = repr(value[:most] if isinstance(value, list) else dict(list(value.items())[:most]))
+        start = _repr(value[:most] if isinstance(value, list) else dict(list(value.items())[:most]))
         return f"{start[:-1]}, ... {len(value) - most} more{start[-1]}"
-    return repr(value)
+    return _repr(value)
+
+
+def _repr(value: Any) -> str:
+    """pyarrow cannot print a time that is beyond Python's range, so its count of ticks is shown."""
+    with suppress(OverflowError):
+        return repr(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{label!r}: {_repr(key)}" for label, key in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(_repr, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items})"
+    return f"<{value.type}: {value.value}>"
 
 
 def _document(text: str | bytes) -> str:

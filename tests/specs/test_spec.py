@@ -275,3 +275,11 @@ def test_a_spec_fitted_on_nan_keys_runs_on_its_own_data(dtypes):
 
 def test_normalize_may_be_switched_off_as_totals_are():
     assert pv.Spec(normalize=False, totals=False) == pv.Spec()
+
+
+@pytest.mark.parametrize(("dtype", "ticks"), [(pa.date32(), 10**7), (pa.duration("s"), 10**15)])
+def test_a_time_beyond_pythons_range_has_a_repr(dtype, ticks):
+    far, shown = pa.scalar(ticks, dtype), f"<{dtype}: {ticks}>"
+    assert f"[{shown}, 1]" in repr(pv.Spec("c", on_columns=[far, 1]))
+    assert f"{{'x': ({shown}, 1)}}" in repr(pv.Spec(["c", "d"], on_columns={"x": (far, 1)}))
+    assert f"{shown}, ... 10 more]" in repr(pv.Spec("c", on_columns=[far] * 30))

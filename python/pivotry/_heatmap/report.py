@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from pivotry._errors import SpecError
+from pivotry._query import sql
 
 MAX_ROWS = 200
 MAX_COLUMNS = 50
@@ -66,13 +67,13 @@ def read_report(table: pa.Table, index: list[str] | None, added: dict[str, str])
     columns = [name for name in names if name not in taken]
     totals = {name for name in columns if _has_label(name, total)}
     kept = set(sorted(columns, key=lambda name: name not in totals)[:MAX_COLUMNS])
-    cells = {name: shown[name].to_pylist() for name in columns if name in kept}
+    cells = {name: _values(shown[name]) for name in columns if name in kept}
     runs = _measures(columns, totals, shown)
     measures = list(filter(None, ([name for name in run if name in kept] for run in runs)))
     keyed = ([name for name in measure if name not in totals] for measure in measures)
     off_scale = totals | {run[-1] for run in keyed if _ends_in_outlier(run, added["other"], shown)}
 
-    keys = {name: shown[name].to_pylist() for name in index}
+    keys = {name: _values(shown[name]) for name in index}
     labels = [
         _label({name: keys[name][row] for name in index}, rolled_up[-up:] if up else [], total)
         for row, up in enumerate(levels)
@@ -81,6 +82,14 @@ def read_report(table: pa.Table, index: list[str] | None, added: dict[str, str])
     cuts = [f"{part:,} of {whole:,} {what}" for what, part, whole in sizes if part < whole]
     note = f"Showing {' and '.join(cuts)}. Filter or sort to see others." if cuts else ""
     return Report(index, labels, levels, cells, totals, off_scale, measures, note)
+
+
+def _values(column: pa.ChunkedArray[Any]) -> list[Any]:
+    """A column with a time beyond Python's range comes as text."""
+    try:
+        return column.to_pylist()
+    except OverflowError:
+        return sql("SELECT x::VARCHAR FROM t", t=pa.table([column], ["x"]))[0].to_pylist()
 
 
 def _has_label(name: str, label: str) -> bool:
@@ -114,7 +123,7 @@ def _leading_columns(table: pa.Table) -> list[str]:
     for at, column in enumerate(table.columns[: min(len(numeric), MAX_COLUMNS)]):
         if len(set(keys)) == len(table):
             return table.column_names[: max(at, count)]
-        keys = [(*key, repr(value)) for key, value in zip(keys, column.to_pylist(), strict=True)]
+        keys = [(*key, repr(value)) for key, value in zip(keys, _values(column), strict=True)]
     return table.column_names[:count]
 
 
@@ -160,7 +169,7 @@ def _ends_in_outlier(run: list[str], label: str, table: pa.Table) -> bool:
 
 
 def _size(table: pa.Table, names: list[str]) -> float:
-    values = itertools.chain.from_iterable(table.select(names).to_pydict().values())
+    values = itertools.chain.from_iterable(_values(table[name]) for name in names)
     return max((abs(float(value)) for value in values if is_finite(value)), default=0)
 
 
