@@ -206,3 +206,13 @@ def test_unknown_keys_further_in_stay_with_their_entries():
     assert changed["on"] == options["on"]
     assert changed["on_columns"] == [options["on_columns"][1], {"key": [3]}]
     assert "fill" not in changed
+
+
+def test_entries_with_the_same_label_are_all_shown():
+    entries = [{"key": [1], "label": "x"}, {"key": [2], "label": "x"}]
+    spec = pv.Spec.from_json(version_1(on=["c"], agg=["len"], on_columns=entries))
+    assert spec.on_columns == [1, 2]
+    with pytest.raises(pv.SpecError, match='two columns would be named "x"'):
+        spec.transform(pa.table({"c": [1]}))
+    predicates = [pv.expr("c > 1 AS x"), pv.expr("c > 2 AS x")]
+    assert pv.Spec("c", on_columns=predicates).on_columns == predicates

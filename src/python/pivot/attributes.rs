@@ -1,6 +1,7 @@
 //! From a spec back to Python's keyword options.
 
 use std::any::Any;
+use std::collections::HashSet;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyAttributeError;
@@ -79,12 +80,15 @@ fn agg<'py>(py: Python<'py>, agg: &Agg) -> Option<PyResult<Object<'py>>> {
     }
 }
 
-/// A dict if the labels need one, else a list, in which a predicate's label is its alias.
+/// A dict if the labels need one, else a list, in which a predicate's label is its alias. Labels that
+/// repeat also give a list, since a dict would lose entries.
 fn on_columns<'py>(py: Python<'py>, listed: &[Listed]) -> PyResult<Object<'py>> {
     let is_key = |entry: &&Listed| matches!(entry.rule, Rule::Key(_));
     let is_labelled = |entry: &Listed| entry.label.is_some();
-    let is_dict = listed.iter().filter(is_key).any(is_labelled)
+    let needs_dict = listed.iter().filter(is_key).any(is_labelled)
         || (!listed.is_empty() && listed.iter().all(is_labelled));
+    let labels = || listed.iter().map(Listed::written_label).collect::<Result<HashSet<_>, _>>();
+    let is_dict = needs_dict && labels()?.len() == listed.len();
     let item = |entry: &Listed| match &entry.rule {
         Rule::Predicate(expr) => {
             let name = entry.label.clone().filter(|_| !is_dict);
