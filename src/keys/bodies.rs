@@ -27,12 +27,6 @@ impl Default for ByteBodies {
 }
 
 impl ByteBodies {
-    #[inline(always)]
-    pub fn get(&self, code: usize) -> &[u8] {
-        let end = self.offsets[code + 1] as usize;
-        &self.bytes[self.offsets[code] as usize..end]
-    }
-
     pub fn to_array(&self, nulls: Option<NullBuffer>) -> LargeBinaryArray {
         LargeBinaryArray::new(
             OffsetBuffer::new(share(&self.offsets).into()),
@@ -58,6 +52,12 @@ fn share<T: Pod + Send + Sync>(items: &Arc<Vec<T>>) -> Buffer {
 
 impl Bodies for ByteBodies {
     type Head = ByteHead;
+
+    #[inline(always)]
+    fn get(&self, code: usize) -> &[u8] {
+        let end = self.offsets[code + 1] as usize;
+        &self.bytes[self.offsets[code] as usize..end]
+    }
 
     #[inline(always)]
     fn extend<'a>(&mut self, keys: impl Iterator<Item = (ByteHead, &'a [u8])>) {

@@ -1,5 +1,6 @@
 //! Gives one column's values their codes, by the quickest loop that each block of rows allows.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::iter::once;
 use std::ops::Range;
 
@@ -7,8 +8,9 @@ use arrow::buffer::{BooleanBuffer, NullBuffer};
 use bytemuck::Zeroable;
 
 use super::BLOCK;
+use super::plain::same_bytes;
 use super::slots::{BATCH, Slots};
-use super::store::{Among, Bodies, Head, Keys, Runs, reserve};
+use super::store::{Among, Bodies, Head, Keys, Rank, Runs, reserve};
 use crate::{bits, parallel, prefetch, runs};
 
 #[derive(Clone)]
@@ -54,7 +56,7 @@ impl<B: Bodies> Coder<B> {
     ) -> usize {
         let mut start = 0;
         if self.ascends() && valid.is_none() {
-            start = by_runs(keys, codes, 0, |row| self.ascending_code(keys.whole_head(row)?));
+            start = by_runs(keys, codes, 0, |row| self.ascending_code(keys, row));
             if start == codes.len() || self.encode_ascending(keys, codes, start) {
                 return codes.len();
             }
@@ -131,29 +133,31 @@ impl<B: Bodies> Coder<B> {
         codes.len()
     }
 
-    /// Whether the keys are numbers that have never gone down. They need no table until they do.
+    /// Whether the keys have never gone down. They need no table until they do.
     fn ascends(&self) -> bool {
         self.lookups == 0 && self.slots.is_empty()
     }
 
-    /// The first and last key, if the keys are numbers that ascend.
-    pub fn ascending_range(&self) -> Option<(i64, i64)> {
-        let number = |head: Option<&B::Head>| Some(head?.number()? as i64);
-        number(self.heads.first()).zip(number(self.heads.last())).filter(|_| self.ascends())
+    /// The first and last key, if the keys ascend.
+    #[inline(always)]
+    pub fn ascending_range(&self) -> Option<(Rank<'_>, Rank<'_>)> {
+        let last = self.count().checked_sub(1).filter(|_| self.ascends())?;
+        let rank = |code: usize| Rank::new(Some(self.heads[code]), self.bodies.get(code));
+        Some((rank(0), rank(last)))
     }
 
+    /// `None`, unless the row's key is the last or follows it.
     #[inline(always)]
-    fn ascending_code(&mut self, head: B::Head) -> Option<u32> {
-        let number = head.number()? as i64;
-        match self.ascending_range() {
-            Some((_, last)) if number < last => return None,
-            Some((_, last)) if number == last => {}
-            _ => self.heads.push(head),
+    fn ascending_code<'a>(&mut self, keys: impl Keys<'a, B::Head>, row: usize) -> Option<u32> {
+        match self.ascending_range().map_or(Greater, |range| Rank::of(keys, row).cmp(&range.1)) {
+            Less => return None,
+            Equal => {}
+            Greater => self.push(keys, &[row as u16]),
         }
         Some(self.count() as u32 - 1)
     }
 
-    /// False, with no key added, unless the keys go on ascending from `start`.
+    /// False, unless the keys go on ascending from `start`. It may have added the first by then.
     #[inline(never)]
     fn encode_ascending<'a>(
         &mut self,
@@ -161,22 +165,40 @@ impl<B: Bodies> Coder<B> {
         codes: &mut [u32],
         start: usize,
     ) -> bool {
-        let Some((_, mut last)) = self.ascending_range() else { return false };
-        let (mut heads, last_code) = ([B::Head::zeroed(); BLOCK + 1], self.count() as u32 - 1);
-        let (mut new, mut goes_down) = (0, false);
-        for (row, code) in codes.iter_mut().enumerate().skip(start) {
-            let head = keys.head(row);
-            let number = head.number().unwrap_or_default() as i64;
-            // Writing before counting keeps the place from waiting for the comparison.
-            heads[new] = head;
-            new += usize::from(number != last);
-            goes_down |= number < last;
-            (*code, last) = (last_code + new as u32, number);
+        let rank = |row: usize| Rank::of(keys, row);
+        let starts_well = (start..codes.len()).take(8).map(rank).is_sorted();
+        let Some(code) = starts_well.then(|| self.ascending_code(keys, start)).flatten() else {
+            return false;
+        };
+        // The first row of each key. Writing before counting keeps the place from waiting.
+        let (mut firsts, mut new, mut last) =
+            ([start as u16; BLOCK + 1], 0, keys.whole_head(start));
+        codes[start] = code;
+        for (row, place) in codes.iter_mut().enumerate().skip(start + 1) {
+            let head = keys.whole_head(row);
+            firsts[new + 1] = row as u16;
+            new += usize::from(!match std::mem::replace(&mut last, head).zip(head) {
+                Some((last, head)) => last.same(head),
+                None => same_bytes(keys.body(row - 1), keys.body(row)),
+            });
+            *place = code + new as u32;
         }
-        if !goes_down {
-            self.heads.extend_from_slice(&heads[..new]);
+        let ascends = firsts[..=new].iter().map(|&row| rank(row.into())).is_sorted();
+        if ascends {
+            self.push(keys, &firsts[1..=new]);
         }
-        !goes_down
+        ascends
+    }
+
+    /// Adds the keys of `rows`, and gives them no slots.
+    #[inline(always)]
+    fn push<'a>(&mut self, keys: impl Keys<'a, B::Head>, rows: &[u16]) {
+        let (known, rows) = (self.count(), rows.iter().map(|&row| usize::from(row)));
+        self.heads.extend(rows.clone().map(
+            #[inline(always)]
+            |row| keys.head(row),
+        ));
+        self.bodies.extend(self.heads[known..].iter().copied().zip(rows.map(|row| keys.body(row))));
     }
 
     pub fn prefetch(&self) {

@@ -7,6 +7,7 @@ use super::Groups;
 use super::bodies::ByteBodies;
 use super::coder::Coder;
 use super::plain::Layout;
+use super::store::Bodies;
 use super::vector::{self, GROUP, Lookup, MAX_WORDS, TAIL, WORD};
 
 const MAX_KEYS: usize = 1 << 15;

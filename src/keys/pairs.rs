@@ -91,17 +91,22 @@ impl Pairs {
         let (fours, rest) = codes.as_chunks_mut::<4>();
         fours.iter_mut().for_each(|four| *four = four.map(|place| grid[place as usize]));
         rest.iter_mut().for_each(|code| *code = grid[*code as usize]);
-        if !codes.contains(&VACANT) {
+        let vacant = codes.iter().map(|&code| u32::from(code == VACANT)).sum::<u32>() as usize;
+        if vacant == 0 {
             return;
         }
-        for (row, code) in codes.iter_mut().enumerate().filter(|(_, code)| **code == VACANT) {
-            let slot = &mut grid[place(left[row], right[row]) as usize];
-            if *slot == VACANT {
-                *slot = pairs.len() as u32;
-                pairs.push(pack(left[row], right[row]));
+        let (mut count, are_rare) = (pairs.len(), 16 * vacant < codes.len());
+        // Each pair is written as if it were new, and the next overwrites it unless it is.
+        pairs.resize(count + vacant + 1, 0);
+        for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
+            if are_rare && *code != VACANT {
+                continue;
             }
-            *code = *slot;
+            let slot = &mut grid[place(left, right) as usize];
+            (*code, pairs[count]) = ((*slot).min(count as u32), pack(left, right));
+            count += usize::from(std::mem::replace(slot, *code) == VACANT);
         }
+        pairs.truncate(count);
     }
 
     fn fit_grid(&mut self, (left, right): (usize, usize), rows: usize) {

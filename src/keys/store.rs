@@ -37,10 +37,29 @@ pub trait Runs {
     fn run_length(self, rows: Range<usize>) -> usize;
 }
 
+/// A key as it sorts: a signed number, or bytes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank<'a>(i64, &'a [u8]);
+
+impl<'a> Rank<'a> {
+    #[inline(always)]
+    pub(super) fn new(head: Option<impl Head>, body: &'a [u8]) -> Self {
+        Self(head.and_then(Head::number).unwrap_or_default() as i64, body)
+    }
+
+    #[inline(always)]
+    pub(super) fn of<H: Head>(keys: impl Keys<'a, H>, row: usize) -> Self {
+        Self::new(keys.whole_head(row), keys.body(row))
+    }
+}
+
 /// What there is of the distinct values of a column beside their heads, by code.
 pub trait Bodies: Default {
     type Head: Head;
 
+    fn get(&self, _code: usize) -> &[u8] {
+        &[]
+    }
     fn extend<'a>(&mut self, _keys: impl Iterator<Item = (Self::Head, &'a [u8])>) {}
     /// Makes room for `scale` times as much as `sample` has.
     fn reserve_like(&mut self, _sample: &Self, _scale: f64) {}

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array, UInt64Array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::take;
 use bytemuck::Pod;
 
 use super::bodies::ByteBodies;
 use super::coder::Coder;
 use super::memo::Memo;
 use super::plain::{Layout, Visitor, visit};
-use super::store::NoBodies;
+use super::store::{NoBodies, Rank};
 use super::{BLOCK, Codec, Pairs};
+use crate::pick::pick;
 use crate::{Result, interrupt, parallel};
 
 /// Numbers keys from 0 in first-seen order. With no columns there is one key, from the start.
@@ -40,10 +40,12 @@ impl KeyTable {
             .map_or_else(|| self.columns.first().map_or(1, Column::count), Pairs::count)
     }
 
-    /// The first and last value of the first column, if it has numbers that have never gone down.
-    pub fn ascending_range(&self) -> Option<(i64, i64)> {
-        let Column::Words(coder) = self.columns.first()? else { return None };
-        coder.ascending_range()
+    /// The first and last value of the first column, if its values have never gone down.
+    pub fn ascending_range(&self) -> Option<(Rank<'_>, Rank<'_>)> {
+        match self.columns.first()? {
+            Column::Words(coder) => coder.ascending_range(),
+            Column::Bytes(coder, _) => coder.ascending_range(),
+        }
     }
 
     /// About how much memory the table holds.
@@ -126,11 +128,11 @@ impl KeyTable {
         }
         let mut codes: Vec<u32> = (0..self.count() as u32).collect();
         for (join, key) in self.joins.iter().zip(&mut keys[1..]).rev() {
-            let right: Vec<u32>;
-            (codes, right) = codes.iter().map(|&code| join.get(code as usize)).unzip();
-            *key = take(key, &UInt32Array::from(right), None)?;
+            let right: Vec<u32> = codes.iter().map(|&code| join.get(code as usize).1).collect();
+            codes.iter_mut().for_each(|code| *code = join.get(*code as usize).0);
+            *key = pick(key, &UInt32Array::from(right))?;
         }
-        keys[0] = take(&keys[0], &UInt32Array::from(codes), None)?;
+        keys[0] = pick(&keys[0], &UInt32Array::from(codes))?;
         Ok(keys)
     }
 }

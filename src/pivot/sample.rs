@@ -79,7 +79,7 @@ impl Sample {
         (2..=9 * self.codes.len() / 10).contains(&self.table.count()) && self.codes.is_sorted()
     }
 
-    /// Whether the first column has numbers that go up, and never down.
+    /// Whether the values of the first column go up, and never down.
     pub fn ascends(&self) -> bool {
         self.table.ascending_range().is_some_and(|(first, last)| first < last)
     }

@@ -67,7 +67,7 @@ pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
     Ok(5 * merge_cost(keys, slots) > input.rows && !ascends_throughout(program, input)?)
 }
 
-/// Whether a small input seems sorted by a number, so that tasks would share no key.
+/// Whether a small input seems sorted by its first index column, so that tasks would share no key.
 fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
     let first = Sample::first(program, input, 0..program.index().len().min(1), 0..GLANCE_ROWS)?;
     Ok(first.ascends() && Sample::of_runs(program, input, 12)?.ascends())

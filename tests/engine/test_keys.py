@@ -263,3 +263,45 @@ def test_an_update_leaves_an_earlier_result_as_it_was(dtype):
     del live
     for count, result, cells in results:
         assert result.to_pydict() == {"k": keys[:count].to_pylist(), "0": cells}
+
+
+def texts_of(numbers, width):
+    return pa.array(np.char.zfill(np.arange(numbers.max() + 1).astype(str), width)).take(numbers)
+
+
+LEADS = {
+    "numbers": pa.array,
+    "short text": lambda numbers: texts_of(numbers, 7),
+    "long text": lambda numbers: texts_of(numbers, 20),
+    "views": lambda numbers: texts_of(numbers, 14).cast(pa.string_view()),
+}
+
+
+@pytest.mark.parametrize("lead", LEADS)
+@pytest.mark.parametrize("flaw", ["none", "one row is late", "a run is very long", "a null"])
+@pytest.mark.parametrize(("rows", "per_lead"), [(3 * TASK, 3), (SAMPLED, 900)])
+def test_an_index_whose_first_column_ascends(rows, per_lead, flaw, lead):
+    """The flaws lie where no sample looks."""
+    rng, leads = np.random.default_rng(rows), np.arange(rows) // per_lead
+    if flaw == "one row is late":
+        leads[-2] = 1
+    if flaw == "a run is very long":
+        leads[rows // 3 : rows // 2 + 20_000] = leads[rows // 3]
+    first = LEADS[lead](leads)
+    if flaw == "a null":
+        first = pa.concat_arrays([first[:-2], pa.nulls(1, first.type), first[-1:]])
+    assert_grouped(first, pa.array(rng.integers(per_lead // 2 + 1, size=rows)))
+
+
+@pytest.mark.parametrize("dtype", LAYOUTS)
+def test_ascending_texts_that_are_prefixes_of_each_other_and_then_return(dtype):
+    pool = sorted({key for length in range(50) for key in look_alikes(length)})
+    picks = np.sort(np.random.default_rng(0).integers(len(pool), size=4000))
+    assert_grouped(column_of(pool, np.r_[picks, picks[::-7]], dtype))
+
+
+@pytest.mark.parametrize("width", [1, 15, 16, 17])
+def test_binary_keys_of_a_fixed_width(width):
+    rng = np.random.default_rng(width)
+    pool = pa.array([*(rng.bytes(width) for _ in range(300)), bytes(width), None], pa.binary(width))
+    assert_grouped(chunked(pool.take(rng.integers(len(pool), size=20_000))[5:], rng))
