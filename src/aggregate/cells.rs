@@ -1,5 +1,8 @@
 //! Cells of several [`States`](super::States), as results are asked for.
 
+/// Along a row of so many cells, it is enough to prefetch the next few.
+pub const LONG_ROW: usize = 64;
+
 /// One cell of one of the states.
 #[derive(Clone, Copy, Default)]
 pub struct CellRef {

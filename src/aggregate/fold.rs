@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Arguments, CellBlock, Rows, States};
+use super::{Arguments, CellBlock, LONG_ROW, Rows, States};
 use crate::{bits, prefetch, runs};
 
 pub trait Fold: Send + Sync + 'static {
@@ -190,7 +190,8 @@ impl<F: Fold> Folder for F {
                 sources[at.source as usize].bytes.get(place.start(at.cell)..).unwrap_or_default()
             })
             .collect();
-        let mut values = [F::Output::zeroed(); 64];
+        let (mut values, has_long_rows) =
+            ([F::Output::zeroed(); 64], cells.offsets.len() >= LONG_ROW);
         let columns =
             cells.offsets.iter().flat_map(|offset| rows.chunks(cells.height).zip(repeat(*offset)));
         for (column, (rows, offset)) in columns.enumerate() {
@@ -201,7 +202,9 @@ impl<F: Fold> Folder for F {
                 let (mut are_valid, mut all_fit) = ([0; 64], true);
                 for at in 0..rows.len().min(64) {
                     let state = read(rows[at]);
-                    prefetch::line(rows[at], start + 2 * prefetch::CACHE_LINE);
+                    if has_long_rows {
+                        prefetch::line(rows[at], start + 2 * prefetch::CACHE_LINE);
+                    }
                     let (value, is_valid) = Fold::finish(self, state);
                     (values[at], are_valid[at]) = (value, u8::from(is_valid));
                     all_fit &= self.fits(state);

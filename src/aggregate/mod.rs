@@ -25,7 +25,7 @@ mod sums;
 mod variance;
 
 pub use archive::Archive;
-pub use cells::{CellBlock, CellRef};
+pub use cells::{CellBlock, CellRef, LONG_ROW};
 pub use fold::{Finished, Sink};
 pub use function::Function;
 pub use input::{Arguments, Need, Rows, Shape};

@@ -7,10 +7,10 @@ use std::ops::Range;
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use bytemuck::Zeroable;
 
-use super::BLOCK;
 use super::plain::same_bytes;
 use super::slots::{BATCH, Slots};
 use super::store::{Among, Bodies, Head, Keys, Rank, Runs, reserve};
+use super::{BLOCK, first_positions};
 use crate::{bits, parallel, prefetch, runs};
 
 #[derive(Clone)]
@@ -152,7 +152,7 @@ impl<B: Bodies> Coder<B> {
         match self.ascending_range().map_or(Greater, |range| Rank::of(keys, row).cmp(&range.1)) {
             Less => return None,
             Equal => {}
-            Greater => self.push(keys, &[row as u16]),
+            Greater => self.push(keys, once(row)),
         }
         Some(self.count() as u32 - 1)
     }
@@ -170,30 +170,33 @@ impl<B: Bodies> Coder<B> {
         let Some(code) = starts_well.then(|| self.ascending_code(keys, start)).flatten() else {
             return false;
         };
-        // The first row of each key. Writing before counting keeps the place from waiting.
-        let (mut firsts, mut new, mut last) =
-            ([start as u16; BLOCK + 1], 0, keys.whole_head(start));
+        let (mut last_code, mut last) = (code, keys.whole_head(start));
         codes[start] = code;
-        for (row, place) in codes.iter_mut().enumerate().skip(start + 1) {
+        for (place, row) in codes[start + 1..].iter_mut().zip(start + 1..) {
             let head = keys.whole_head(row);
-            firsts[new + 1] = row as u16;
-            new += usize::from(!match std::mem::replace(&mut last, head).zip(head) {
+            last_code += u32::from(!match std::mem::replace(&mut last, head).zip(head) {
                 Some((last, head)) => last.same(head),
                 None => same_bytes(keys.body(row - 1), keys.body(row)),
             });
-            *place = code + new as u32;
+            *place = last_code;
         }
-        let ascends = firsts[..=new].iter().map(|&row| rank(row.into())).is_sorted();
+        let firsts = first_positions(&codes[start..], code as usize..last_code as usize + 1);
+        let rows = firsts.iter().map(|&at| start + at as usize);
+        let ascends = rows.clone().map(rank).is_sorted();
         if ascends {
-            self.push(keys, &firsts[1..=new]);
+            self.push(keys, rows.skip(1));
         }
         ascends
     }
 
     /// Adds the keys of `rows`, and gives them no slots.
     #[inline(always)]
-    fn push<'a>(&mut self, keys: impl Keys<'a, B::Head>, rows: &[u16]) {
-        let (known, rows) = (self.count(), rows.iter().map(|&row| usize::from(row)));
+    fn push<'a>(
+        &mut self,
+        keys: impl Keys<'a, B::Head>,
+        rows: impl Iterator<Item = usize> + Clone,
+    ) {
+        let known = self.count();
         self.heads.extend(rows.clone().map(
             #[inline(always)]
             |row| keys.head(row),

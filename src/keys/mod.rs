@@ -25,10 +25,10 @@ use arrow::row::{RowConverter, SortField};
 pub use buckets::{BUCKETS, ByBucket, are_distinct, hash_rows, sort_by_bucket};
 pub use categories::Categories;
 pub use codec::{Codec, Reading};
-pub use order::{Groups, sorted_order, sorted_order_by};
+pub use order::{Groups, first_positions, sorted_order, sorted_order_by};
 pub use pairs::Pairs;
 pub use plain::take_plain;
-pub use table::{KeyTable, first_positions};
+pub use table::KeyTable;
 
 use crate::Result;
 

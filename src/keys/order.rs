@@ -154,3 +154,32 @@ fn sort_by_bytes(rows: Vec<(&[u8], u32)>) -> Vec<u32> {
     }
     order.into_iter().map(|entry| rows[entry.1 as usize].1).collect()
 }
+
+/// The first position in `codes` of each of the `new` codes, which come in first-seen order.
+pub fn first_positions(codes: &[u32], new: Range<usize>) -> Vec<u32> {
+    if 12 * new.len() < codes.len() {
+        let (mut at, has) = (0, |codes: &[u32; 16], new| {
+            codes.iter().fold(false, |has, &code| has | (code == new))
+        });
+        let find = |new| {
+            at += 16
+                * codes[at..]
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .position(|codes| has(codes, new))
+                    .unwrap_or((codes.len() - at) / 16);
+            at += codes[at..].iter().position(|&code| code == new)?;
+            Some(at as u32)
+        };
+        return (new.start as u32..new.end as u32).map_while(find).collect();
+    }
+    // With so many, it is quicker to note every row, and have later ones overwrite it.
+    let (mut positions, mut found) = (vec![0; new.len() + 1], 0);
+    for (&code, at) in codes.iter().zip(0..) {
+        positions[found] = at;
+        found += usize::from((code as usize).wrapping_sub(new.start) == found);
+    }
+    positions.truncate(found);
+    positions
+}

@@ -84,29 +84,33 @@ impl Pairs {
         }
         // Reading is a loop of its own, which has no branch, and new pairs soon become rare.
         let (grid, shift, pairs) = (self.grid.as_mut_slice(), self.shift, &mut self.coder.heads);
-        let place = |left: u32, right: u32| left << shift | right;
-        for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
-            *code = place(left, right);
-        }
-        let (fours, rest) = codes.as_chunks_mut::<4>();
-        fours.iter_mut().for_each(|four| *four = four.map(|place| grid[place as usize]));
-        rest.iter_mut().for_each(|code| *code = grid[*code as usize]);
-        let vacant = codes.iter().map(|&code| u32::from(code == VACANT)).sum::<u32>() as usize;
-        if vacant == 0 {
+        let places = || left.iter().zip(right).map(|(&left, &right)| left << shift | right);
+        let read = |grid: &[u32], codes: &mut [u32]| {
+            codes.iter_mut().zip(places()).for_each(|(code, place)| *code = place);
+            let (fours, rest) = codes.as_chunks_mut::<4>();
+            fours.iter_mut().for_each(|four| *four = four.map(|place| grid[place as usize]));
+            rest.iter_mut().for_each(|code| *code = grid[*code as usize]);
+        };
+        read(grid, codes);
+        if !codes.contains(&VACANT) {
             return;
         }
-        let (mut count, are_rare) = (pairs.len(), 16 * vacant < codes.len());
-        // Each pair is written as if it were new, and the next overwrites it unless it is.
-        pairs.resize(count + vacant + 1, 0);
-        for ((code, &left), &right) in codes.iter_mut().zip(left).zip(right) {
-            if are_rare && *code != VACANT {
-                continue;
-            }
-            let slot = &mut grid[place(left, right) as usize];
-            (*code, pairs[count]) = ((*slot).min(count as u32), pack(left, right));
-            count += usize::from(std::mem::replace(slot, *code) == VACANT);
+        // Each is written as if it were new, and the next overwrites it unless it is.
+        let (mut unknown, mut count, mut last) = (vec![0; codes.len() + 1], 0, VACANT);
+        for (&code, place) in codes.iter().zip(places()) {
+            unknown[count] = place;
+            count += usize::from((code == VACANT) & (std::mem::replace(&mut last, place) != place));
         }
-        pairs.truncate(count);
+        let mut known = pairs.len();
+        pairs.resize(known + count, 0);
+        for &place in &unknown[..count] {
+            let slot = &mut grid[place as usize];
+            pairs[known] = pack(place >> shift, place & ((1 << shift) - 1));
+            let code = (*slot).min(known as u32);
+            known += usize::from(std::mem::replace(slot, code) == VACANT);
+        }
+        pairs.truncate(known);
+        read(grid, codes);
     }
 
     fn fit_grid(&mut self, (left, right): (usize, usize), rows: usize) {

@@ -12,7 +12,7 @@ use super::order::RowRef;
 use super::reader::{Cells, Reader};
 use super::shares::Shares;
 use super::view::View;
-use crate::aggregate::CellRef;
+use crate::aggregate::{CellRef, LONG_ROW};
 use crate::arrays::{bytes_of, roomy, roomy_type};
 use crate::limits::{Budget, Claim};
 use crate::spec::Measure;
@@ -24,8 +24,6 @@ const FOLDED_TILE_CELLS: usize = 1 << 10;
 /// Kept values are far apart, unless a tile has many cells of each shard.
 const KEPT_TILE_CELLS: usize = 1 << 15;
 const PREFETCH_CELLS: usize = 1 << 15;
-/// Along a row of so many cells, it is enough to ask for the next few.
-const LONG_ROW: usize = 64;
 const TASK_CELLS: usize = 1 << 17;
 
 impl View<'_> {
