@@ -39,6 +39,22 @@ def sensors(rng: np.random.Generator, rows: int, shuffle: bool = False) -> pa.Ta
     )
 
 
+def panel(rng: np.random.Generator, rows: int, melted: bool = False) -> pa.Table:
+    """Day by day and then field by field; or, as an unpivot leaves it, the other way round."""
+    shops, fields, at = 400, 10, np.arange(rows)
+    days = -(-rows // (shops * fields))
+    outer, inner = np.divmod(at // shops, days if melted else fields)
+    day, field = (inner, outer) if melted else (outer, inner)
+    return pa.table(
+        {
+            "day": pa.array(day.astype("int32"), pa.date32()),
+            "shop": labels("shop_", shops).take(at % shops),
+            "field": labels("field_", fields).take(field),
+            "value": rng.random(rows),
+        }
+    )
+
+
 def events(rng: np.random.Generator, rows: int) -> pa.Table:
     users = rng.integers(0, 2**62, max(rows // 10, 1))
     return pa.table(

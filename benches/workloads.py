@@ -58,6 +58,7 @@ def _standard() -> dict[str, Workload]:
 
 def _features() -> dict[str, Workload]:
     by_month = partial(Pivot, ("country",), "month")
+    by_field = Pivot(("day", "shop"), "field", "value")
     spans = {f"from_{year}": (year, year + 5) for year in range(2005, 2021, 2)}
     quarters = {f"q{i}": [f"amount{i}", f"qty{i}"] for i in range(4)}
     return {
@@ -66,6 +67,8 @@ def _features() -> dict[str, Workload]:
         "predicates": Workload(inputs.sales, Predicates(("country",), "year", "amount", spans)),
         "string_values": Workload(inputs.attributes, Pivot(("item",), "attribute", "text")),
         "decimals": Workload(inputs.ledger, by_month("amount", ("sum",))),
+        "panel": Workload(inputs.panel, by_field),
+        "panel_melted": Workload(partial(inputs.panel, melted=True), by_field),
         "melt_multi": Workload(inputs.quarters, MultiUnpivot(("id",), ("amount", "qty"), quarters)),
     }
 
