@@ -26,7 +26,7 @@ class Fingerprint(TypedDict):
 
 
 def fingerprint(table: pa.Table, keys: Sequence[str]) -> Fingerprint:
-    frame = pl.DataFrame(table.select(keys).unify_dictionaries())
+    frame = pl.DataFrame({key: _decoded(table[key]) for key in keys})
     row_weights = _signed(pl.DataFrame(map(_plain_key, frame)).hash_rows())
     total = squares = 0.0
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -39,6 +39,12 @@ def fingerprint(table: pa.Table, keys: Sequence[str]) -> Fingerprint:
 
 def agree(a: Fingerprint, b: Fingerprint) -> bool:
     return a["shape"] == b["shape"] and abs(a["sum"] - b["sum"]) <= TOLERANCE * a["norm"]
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """polars would read the whole dictionary again for each chunk."""
+    is_castable = pa.types.is_dictionary(column.type) and column.type.value_type != pa.string_view()
+    return column.cast(column.type.value_type) if is_castable else column
 
 
 def _plain_key(key: pl.Series) -> pl.Series:

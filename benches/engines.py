@@ -23,6 +23,10 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.combine_chunks().to_pandas(date_as_object=False, types_mapper=dtype)
 
 
+def to_polars(table: pa.Table) -> pl.DataFrame:
+    return pl.DataFrame(table.combine_chunks())
+
+
 def to_duckdb(table: pa.Table) -> Any:
     import duckdb  # It starts threads, so the process that forks the runs must not import it.
 
@@ -40,14 +44,14 @@ def on_one_thread(table: pa.Table) -> pa.Table:
 LOADERS: dict[str, Callable[[pa.Table], Any]] = {
     "pivotry": lambda table: table,
     "pivotry_pandas": to_pandas,
-    "pivotry_polars": pl.DataFrame,
+    "pivotry_polars": to_polars,
     "pivotry_sql": lambda table: table,
     "pivotry_1_thread": on_one_thread,
     "pivotry_contiguous": lambda table: table,
     "duckdb": to_duckdb,
-    "polars": pl.DataFrame,
-    "polars_grouped": pl.DataFrame,
-    "polars_split": pl.DataFrame,
+    "polars": to_polars,
+    "polars_grouped": to_polars,
+    "polars_split": to_polars,
     "pandas": to_pandas,
     "pandas_split": to_pandas,
     "pandas_stacked": to_pandas,

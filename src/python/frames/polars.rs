@@ -140,8 +140,9 @@ fn polars_array(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     let to = field.data_type();
     match array.as_any_dictionary_opt() {
         _ if array.data_type() == to => Ok(array.clone()),
-        // Views into the dictionary's own text, so that no string is copied.
-        Some(encoded) if to == &DataType::Utf8View => {
+        // Views into the dictionary's own text, so that no string is copied. Chunks may share one far
+        // larger than they are, which must not be gone through for each.
+        Some(encoded) if to == &DataType::Utf8View && encoded.values().len() <= array.len() => {
             Ok(take(&cast(encoded.values(), to)?, encoded.keys(), None)?)
         }
         _ => types::cast_exactly(&types::decode(array)?, to, field.name()),
