@@ -47,7 +47,7 @@ def main() -> None:
             table = workload.make(np.random.default_rng(args.seed), rows)
             call = workload.job.calls()["pivotry"]
             result, ms = best_of(CALLS, lambda call=call, table=table: call(table))
-            moved = (table.nbytes + result.get_total_buffer_size()) / bandwidth
+            moved = (table.get_total_buffer_size() + result.get_total_buffer_size()) / bandwidth
             times = ms, crossing_ms(table) + crossing_ms(result), moved
             lines.append([f"`{name}`", *(f"{ms:.3g}" for ms in times)])
     print(f"Memory moves {bandwidth / 1e6:.0f} GB/s.\n")

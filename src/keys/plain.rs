@@ -135,16 +135,15 @@ impl<'a> Layout<'a> for Views<'a> {
     #[inline(always)]
     fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)> {
         let ByteView { length, buffer_index, offset, .. } = (*self.views.get(row)?).into();
-        let (is_inline, inline) =
-            (length <= MAX_INLINE_VIEW_LEN, (cast_slice(self.views), 16 * row + 4));
+        let inline = (cast_slice(self.views), 16 * row + 4);
+        if self.buffers.is_empty() {
+            return Some((window(inline.0, inline.1)?, length as usize));
+        }
         // Short and long keys often come mixed, so a branch would be a guess.
+        let is_inline = length <= MAX_INLINE_VIEW_LEN;
+        let buffer = self.buffers.get(select_unpredictable(is_inline, 0, buffer_index) as usize)?;
         let (bytes, start) =
-            match self.buffers.get(select_unpredictable(is_inline, 0, buffer_index) as usize) {
-                Some(buffer) => {
-                    select_unpredictable(is_inline, inline, (buffer.as_slice(), offset as usize))
-                }
-                None => is_inline.then_some(inline)?,
-            };
+            select_unpredictable(is_inline, inline, (buffer.as_slice(), offset as usize));
         Some((window(bytes, start)?, length as usize))
     }
 }
