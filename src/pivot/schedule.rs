@@ -140,7 +140,7 @@ pub fn leeway(program: &Program, input: &Input) -> usize {
     if input.rows < SAMPLED_ROWS && !program.aggregates.keep() { 2 } else { 1 }
 }
 
-/// Where some leading `columns` of the index first change, if that is soon, or else where `rows` start.
+/// Where some leading `columns` of the index change, if that is soon, or else where `rows` start.
 fn end_of_key(
     program: &Program,
     input: &Input,

@@ -52,7 +52,7 @@ class PolarsFrame(Frame):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
         recodes = frame.height >= _MANY_ROWS and pl.Categorical in types
         try:
-            # The direct way copies a frame of several chunks into one, which pays if they are short.
+            # The direct way copies several chunks into one, which pays if they are short.
             if frame.width and not recodes and not _has_long_chunks(frame):
                 return from_polars(frame)
         except PivotryError:
