@@ -114,20 +114,19 @@ impl<'r> Rows<'r> {
         self.start..self.start + self.cells.len()
     }
 
-    /// Calls `step` with each cell and position, until it returns false for a cell.
+    /// Calls `step` with each cell and position.
     #[inline(always)]
-    fn try_each(&self, mut step: impl FnMut(u32, usize) -> bool) -> Result<(), u32> {
+    fn each(&self, mut step: impl FnMut(u32, usize)) {
         // Plain loops, since `step` must be inlined in both.
         if let Some(picks) = self.picks {
             for (&cell, &row) in self.cells.iter().zip(picks) {
-                step(cell, row as usize).then_some(()).ok_or(cell)?;
+                step(cell, row as usize);
             }
         } else {
             for (&cell, row) in self.cells.iter().zip(self.span()) {
-                step(cell, row).then_some(()).ok_or(cell)?;
+                step(cell, row);
             }
         }
-        Ok(())
     }
 
     /// The rows that are valid in `counted`.
@@ -178,12 +177,11 @@ impl<'r> Rows<'r> {
         let (cells, picks) = scratch.split_at_mut(self.cells.len());
         let mut kept = 0;
         // Always writing, and sometimes moving on, leaves no branch to mispredict.
-        let _ = self.try_each(
+        self.each(
             #[inline(always)]
             |cell, row| {
                 (cells[kept], picks[kept]) = (cell, row as u32);
                 kept += usize::from(keeps(cell, row));
-                true
             },
         );
         Rows { cells: &cells[..kept], start: 0, picks: Some(&picks[..kept]) }

@@ -158,17 +158,12 @@ fn sort_by_bytes(rows: Vec<(&[u8], u32)>) -> Vec<u32> {
 /// The first position in `codes` of each of the `new` codes, which come in first-seen order.
 pub fn first_positions(codes: &[u32], new: Range<usize>) -> Vec<u32> {
     if 12 * new.len() < codes.len() {
-        let (mut at, has) = (0, |codes: &[u32; 16], new| {
-            codes.iter().fold(false, |has, &code| has | (code == new))
-        });
+        let mut at = 0;
         let find = |new| {
-            at += 16
-                * codes[at..]
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .position(|codes| has(codes, new))
-                    .unwrap_or((codes.len() - at) / 16);
+            // A fold has no early exit, so it is vectorised.
+            let lacks =
+                |codes: &&[u32; 16]| codes.iter().fold(true, |all, &code| all & (code != new));
+            at += 16 * codes[at..].as_chunks().0.iter().take_while(lacks).count();
             at += codes[at..].iter().position(|&code| code == new)?;
             Some(at as u32)
         };
