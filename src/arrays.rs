@@ -181,7 +181,10 @@ pub fn canonical_floats(array: &ArrayRef) -> Result<ArrayRef> {
         DataType::Float16 => canonical!(Float16Type, f16, f16::ZERO),
         DataType::Float32 => canonical!(Float32Type, f32, 0.0),
         DataType::Float64 => canonical!(Float64Type, f64, 0.0),
-        _ if has_floats(&array.to_data()) => {
+        other
+            if (other.is_nested() || decoded_type(other) != other)
+                && has_floats(&array.to_data()) =>
+        {
             // A slice shares its parent's whole children; the copy has only its own.
             let data =
                 copy_ranges(vec![&array.to_data()], [(0, 0..array.len())], array.len())?.to_data();

@@ -53,6 +53,11 @@ impl Helpers {
     }
 }
 
+/// Whether so many rows or cells are worth sharing among threads.
+pub fn pays(work: usize) -> bool {
+    work >= PARALLEL_WORK
+}
+
 /// Applies `task` to each item and returns the results in order, or the first item's error.
 ///
 /// `work` is about how many rows or cells all the items cover. Small work, and a `map` inside a
@@ -72,7 +77,7 @@ pub fn map<I: Send, T: Send>(
         }
         task(item)
     };
-    let worthwhile = count > 1 && work >= PARALLEL_WORK && !INSIDE_MAP.get();
+    let worthwhile = count > 1 && pays(work) && !INSIDE_MAP.get();
     let Some(pool) = worthwhile.then(|| Helpers::of_this_process().pool.as_ref()).flatten() else {
         return items.into_iter().enumerate().map(run).collect();
     };
@@ -93,6 +98,16 @@ pub fn map<I: Send, T: Send>(
         .flatten()
         .filter(|result| !result.as_ref().is_err_and(interrupt::is_echo))
         .collect()
+}
+
+/// Runs two tasks as [`map`] would.
+pub fn both(
+    work: usize,
+    mut first: impl FnMut() -> Result<()> + Send,
+    mut second: impl FnMut() -> Result<()> + Send,
+) -> Result<()> {
+    let tasks: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut first, &mut second];
+    map(tasks, work, |task| task()).map(drop)
 }
 
 /// A vector of consecutive parts. Each has a length and an item, from which `write` fills it.

@@ -13,7 +13,7 @@ use crate::arrays::cast;
 use crate::keys::{BLOCK, Codec, Grouper, Groups};
 use crate::{Result, interrupt, parallel};
 
-/// Values that span less than this need no hash.
+/// Values that are closer than this to the first need no hash.
 const NARROW: u64 = 1 << 17;
 
 /// The first row of each distinct value in each group. A group's rows ascend.
@@ -52,14 +52,15 @@ struct Seen {
 
 impl Seen {
     fn new(words: &[u64], longest_group: u32) -> Self {
-        let extend = |(least, greatest): (i64, i64), &word| {
-            (least.min(word as i64), greatest.max(word as i64))
-        };
-        let (least, greatest) = words.iter().fold((i64::MAX, i64::MIN), extend);
-        let (span, rows) = (greatest.abs_diff(least), longest_group as usize);
-        if span < NARROW.min(8 * words.len() as u64) {
-            return Self { slots: vec![0; span as usize + 1], least: Some(least as u64) };
+        // Unlike the least and the greatest, this bound on their distance is vectorised.
+        let first = words.first().copied().unwrap_or_default();
+        let distances = words.iter().map(|word| word.wrapping_sub(first) as i64);
+        let reach = distances.fold(0, |all, distance| all | (distance ^ (distance >> 63)) as u64);
+        if reach < NARROW.min(4 * words.len() as u64) {
+            let least = Some(first.wrapping_sub(reach + 1));
+            return Self { slots: vec![0; 2 * (reach as usize + 1)], least };
         }
+        let rows = longest_group as usize;
         let size = (16 * rows).min(rows * 3 / 2 + (1 << 16)).next_power_of_two();
         Self { slots: vec![0; size], least: None }
     }

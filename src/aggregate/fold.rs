@@ -24,6 +24,16 @@ pub trait Fold: Send + Sync + 'static {
         rows: Range<usize>,
     ) -> impl Fn(&mut Self::State, usize) -> bool;
 
+    /// Takes a `step` for each of `rows`, which all feed `state`. Returns false as a step does.
+    #[inline(always)]
+    fn run(
+        state: &mut Self::State,
+        mut rows: Range<usize>,
+        step: &impl Fn(&mut Self::State, usize) -> bool,
+    ) -> bool {
+        rows.all(|row| step(state, row))
+    }
+
     /// Returns false as a step does.
     fn merge(state: &mut Self::State, other: Self::State) -> bool;
 
@@ -136,7 +146,7 @@ impl<F: Fold> Folder for F {
         let (place, Rows { cells, start, picks }) = (Place { offset: 0, ..place }, rows);
         if let Some(picks) = picks {
             let (step, picks) = (F::stepper(arguments, arguments.rows()), &picks[..cells.len()]);
-            return feed(
+            return feed::<F>(
                 bytes,
                 place,
                 cells,
@@ -145,7 +155,7 @@ impl<F: Fold> Folder for F {
                 |state, at| step(state, picks[at] as usize),
             );
         }
-        feed(bytes, place, cells, ahead, F::stepper(arguments, start..start + cells.len()))
+        feed::<F>(bytes, place, cells, ahead, F::stepper(arguments, start..start + cells.len()))
     }
 
     fn sift<'a>(
@@ -227,12 +237,12 @@ impl<F: Fold> Folder for F {
 
 /// Calls `step` with the state and the position of each of `cells`, until it returns false for one.
 #[inline(always)]
-fn feed<S: Pod>(
+fn feed<F: Fold>(
     bytes: &mut [u8],
     place: Place,
     cells: &[u32],
     ahead: &[u32],
-    step: impl Fn(&mut S, usize) -> bool,
+    step: impl Fn(&mut F::State, usize) -> bool,
 ) -> Result<(), u32> {
     // The state of a run of one cell stays in registers.
     let (mut at, mut failed) = (0, None);
@@ -240,8 +250,7 @@ fn feed<S: Pod>(
         at = runs::take_while_long(0..cells.len(), 6, |rows| {
             let (cell, length) = (cells[rows.start], runs::length(&cells[rows.clone()]));
             let mut state = place.get(bytes, cell);
-            failed =
-                (!(rows.start..rows.start + length).all(|at| step(&mut state, at))).then_some(cell);
+            failed = (!F::run(&mut state, rows.start..rows.start + length, &step)).then_some(cell);
             *place.get_mut(bytes, cell) = state;
             failed.is_none().then_some(length)
         });

@@ -16,8 +16,12 @@ use crate::arrays::join;
 use crate::keys::Groups;
 use crate::{Result, parallel};
 
-/// Rows that wait before they become a run, and values that are finished at once.
-const RUN_ROWS: usize = 1 << 17;
+/// The bounds of how many rows wait before they become a run. Between them, there are enough for
+/// each cell to get a long segment.
+const RUN_ROWS: Range<usize> = 1 << 17..1 << 21;
+const SEGMENT_ROWS: usize = 16;
+/// So many values are finished at once.
+const FINISHED_VALUES: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
@@ -52,21 +56,23 @@ impl Keeper {
         if !rows.cells.is_empty() {
             kept.wait(arguments, rows)?;
         }
-        if kept.waiting() >= RUN_ROWS { self.seal(kept, bytes, place) } else { Ok(()) }
+        let enough =
+            (SEGMENT_ROWS * bytes.len() / place.width as usize).clamp(RUN_ROWS.start, RUN_ROWS.end);
+        if kept.waiting() >= enough { self.seal(kept, bytes, place) } else { Ok(()) }
     }
 
     /// Turns the waiting rows into a run.
     pub fn seal(&self, kept: &mut Kept, bytes: &mut [u8], place: Place) -> Result<()> {
         if kept.waiting() > 0 {
             let (columns, groups, cells) = kept.take_waiting()?;
-            // Where pruning drops little, it is left to the end and only tried now and then.
-            let (rows, waits) =
-                (groups.rows.len(), self.keep == Keep::Distinct && kept.unpruned > 0);
+            // Distinct values are pruned at the end anyway. Doing it now as well pays only for many
+            // rows of which it drops much, so it is tried now and then.
+            let rows = groups.rows.len();
+            let waits = self.keep == Keep::Distinct && (kept.unpruned > 0 || rows < RUN_ROWS.start);
             let groups = if waits { groups } else { self.prune(&columns, groups)? };
-            kept.unpruned = if waits {
-                kept.unpruned - 1
-            } else {
-                8 * u8::from(4 * groups.rows.len() > 3 * rows)
+            kept.unpruned = match waits {
+                true => kept.unpruned.saturating_sub(1),
+                false => 8 * u8::from(4 * groups.rows.len() > 3 * rows),
             };
             let lists = Lists::select(&columns, groups)?;
             kept.add(bytes, place, lists.parts(), cells.into_iter());
@@ -141,7 +147,9 @@ impl Keeper {
         let sizes = &chains.values_before;
         let mut cuts = vec![0];
         while let Some(&last) = cuts.last().filter(|&&last| last < cells) {
-            cuts.push(sizes.partition_point(|&size| size < sizes[last] + RUN_ROWS / 4).min(cells));
+            cuts.push(
+                sizes.partition_point(|&size| size < sizes[last] + FINISHED_VALUES).min(cells),
+            );
         }
         let joined = chains.are_joined();
         let parts = parallel::map(cuts.windows(2), sizes[cells], |cut| {

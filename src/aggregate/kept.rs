@@ -13,7 +13,7 @@ use arrow::array::{Array, ArrayData, ArrayRef, UInt32Array, make_array};
 use super::fold::{Moves, Place};
 use super::{Arguments, Rows};
 use crate::Result;
-use crate::arrays::{bytes_of, join};
+use crate::arrays::{bytes_of, copy_ranges, join};
 use crate::keys::Groups;
 use crate::pick::{pick, pick_filled};
 
@@ -87,7 +87,12 @@ impl Kept {
 
     /// Removes the waiting rows: their columns, their rows by cell, and the cell of each group.
     pub fn take_waiting(&mut self) -> Result<(Vec<ArrayRef>, Groups, Vec<u32>)> {
-        let columns = self.waiting_columns.drain(..).map(join).collect::<Result<_>>()?;
+        // A slice would keep all of the input's buffers alive.
+        let copy = |parts: Vec<ArrayRef>| match parts.as_slice() {
+            [only] => copy_ranges(vec![&only.to_data()], [(0, 0..only.len())], only.len()),
+            _ => join(parts),
+        };
+        let columns = self.waiting_columns.drain(..).map(copy).collect::<Result<_>>()?;
         let cells = std::mem::take(&mut self.waiting_cells);
         self.waiting_bytes = 0;
         if cells.is_sorted() {

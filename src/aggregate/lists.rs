@@ -25,7 +25,7 @@ impl Lists {
         let (len, is_in_order) = (groups.rows.len(), groups.rows.is_sorted());
         let rows = UInt32Array::from(groups.rows);
         let select = |column: &ArrayRef| match is_in_order && len == column.len() {
-            true => copy_ranges(vec![&column.to_data()], [(0, 0..len)], len),
+            true => Ok(column.clone()),
             false => pick(column, &rows),
         };
         let columns = columns.iter().map(select).collect::<Result<_>>()?;

@@ -134,6 +134,15 @@ impl<const WIDTH: usize, const ROW: u8> Fold for End<WIDTH, ROW> {
     }
 
     #[inline(always)]
+    fn run(
+        state: &mut Self::State,
+        rows: Range<usize>,
+        step: &impl Fn(&mut Self::State, usize) -> bool,
+    ) -> bool {
+        step(state, if ROW == LAST { rows.end - 1 } else { rows.start })
+    }
+
+    #[inline(always)]
     fn merge(state: &mut Self::State, other: Self::State) -> bool {
         let (held, row) = (state.row, other.row);
         let wins =

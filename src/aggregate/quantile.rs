@@ -16,7 +16,8 @@ use crate::{Result, interrupt, parallel};
 
 /// So many keys are worked through between two looks for an interrupt.
 const STRETCH: usize = 1 << 21;
-const FEW: usize = 8;
+/// Among fewer values, a sample saves nothing.
+const SAMPLED: usize = 256;
 
 /// For numbers whose digits stand for `1 / unit` each.
 pub fn of_numbers<N: Native + Into<T::Value>, T: Total>(fraction: f64, unit: f64) -> Finisher {
@@ -57,50 +58,122 @@ fn quantiles<N: Native, O: ArrowNativeType>(
     blend: impl Fn(N, N, f64) -> O,
 ) -> Result<ArrayRef> {
     let raw = raw_values(&lists.columns[0]).unwrap_or_default();
-    let mut keys: Vec<N::Key> = Vec::with_capacity(lists.columns[0].len() + FEW);
-    for values in typed::<N>(&raw).chunks(STRETCH) {
-        keys.extend(values.iter().map(|value| value.key()));
-        interrupt::check()?;
-    }
-    keys.extend([N::KEYS[1]; FEW]);
-    let mut values = vec![O::default(); lists.count()];
-    for (list, value) in values.iter_mut().enumerate() {
-        let span = lists.span(list);
-        let Some(last) = span.len().checked_sub(1) else { continue };
+    let (all, mut keys) = (typed::<N>(&raw), Vec::new());
+    let mut results = vec![O::default(); lists.count()];
+    for (list, result) in results.iter_mut().enumerate() {
+        let values = &all[lists.span(list)];
+        let Some(last) = values.len().checked_sub(1) else { continue };
         let position = f64::from(last as u32) * fraction.clamp(0.0, 1.0);
         let (rank, share) = (position as u32 as usize, position - f64::from(position as u32));
         let (low, high) = match last {
-            ..4 => among_few::<N, 4>(&keys[span.start..], last, rank),
-            4..FEW => among_few::<N, FEW>(&keys[span.start..], last, rank),
-            _ => {
-                let keys = &mut keys[span];
-                select(keys, rank)?;
-                (keys[rank], *keys[rank + 1..].iter().min().unwrap_or(&keys[rank]))
-            }
+            ..4 => among_few::<N, 4>(values, rank),
+            4..8 => among_few::<N, 8>(values, rank),
+            8..16 => among_few::<N, 16>(values, rank),
+            16..32 => among_few::<N, 32>(values, rank),
+            _ => among_many(values, rank, &mut keys)?,
         };
-        *value = blend(N::from_key(low), N::from_key(high), share);
+        *result = blend(N::from_key(low), N::from_key(high), share);
     }
-    from_raw(output, lists.count(), Buffer::from_vec(values), Some(lists.nulls()))
+    from_raw(output, lists.count(), Buffer::from_vec(results), Some(lists.nulls()))
 }
 
-/// The key of this rank among those up to `last`, and the next. It sorts without a branch.
+/// The key of this rank among up to `LEN` values, and the next. It sorts without a branch, by
+/// Batcher's network.
 #[inline(always)]
-fn among_few<N: Native, const LEN: usize>(
-    keys: &[N::Key],
-    last: usize,
-    rank: usize,
-) -> (N::Key, N::Key) {
-    let mut few = [N::KEYS[1]; LEN];
-    for (at, (place, &key)) in few.iter_mut().zip(&keys[..LEN]).enumerate() {
-        *place = select_unpredictable(at <= last, key, *place);
+fn among_few<N: Native, const LEN: usize>(values: &[N], rank: usize) -> (N::Key, N::Key) {
+    let (mut keys, last) = ([N::KEYS[1]; LEN], values.len() - 1);
+    for (at, key) in keys.iter_mut().enumerate() {
+        *key = select_unpredictable(at <= last, values[at.min(last)].key(), *key);
     }
-    for round in 0..LEN {
-        for [a, b] in few[round % 2..].as_chunks_mut().0 {
-            (*a, *b) =
-                (select_unpredictable(*a < *b, *a, *b), select_unpredictable(*a < *b, *b, *a));
+    merge_runs(&mut keys, 1);
+    merge_runs(&mut keys, 2);
+    merge_runs(&mut keys, 4);
+    merge_runs(&mut keys, 8);
+    merge_runs(&mut keys, 16);
+    (keys[rank], keys[last.min(rank + 1)])
+}
+
+/// Merges each two sorted runs of `run` keys. Spelled out like this, it is all unrolled.
+#[inline(always)]
+fn merge_runs<K: Ord + Copy, const LEN: usize>(keys: &mut [K; LEN], run: usize) {
+    order_pairs(keys, run, 16);
+    order_pairs(keys, run, 8);
+    order_pairs(keys, run, 4);
+    order_pairs(keys, run, 2);
+    order_pairs(keys, run, 1);
+}
+
+#[inline(always)]
+fn order_pairs<K: Ord + Copy, const LEN: usize>(keys: &mut [K; LEN], run: usize, gap: usize) {
+    if gap > run || run >= LEN {
+        return;
+    }
+    for pair in 0..LEN / 2 {
+        let low = pair / gap * 2 * gap + pair % gap + gap % run;
+        let high = low + gap;
+        if low / (2 * run) == high / (2 * run) {
+            let (a, b) = (keys[low], keys[high]);
+            keys[low] = select_unpredictable(a < b, a, b);
+            keys[high] = select_unpredictable(a < b, b, a);
         }
     }
-    (few[rank], few[last.min(rank + 1)])
+}
+
+/// As [`among_few`], with `keys` as room to work in.
+fn among_many<N: Native>(
+    values: &[N],
+    rank: usize,
+    keys: &mut Vec<N::Key>,
+) -> Result<(N::Key, N::Key)> {
+    let wanted = rank..values.len().min(rank + 2);
+    let mut below = keys_within(values, likely_bounds(values, rank, keys), keys)?;
+    if wanted.start < below || wanted.end > below + keys.len() {
+        below = keys_within(values, N::KEYS, keys)?;
+    }
+    let rank = rank - below;
+    select(keys, rank)?;
+    Ok((keys[rank], *keys[rank + 1..].iter().min().unwrap_or(&keys[rank])))
+}
+
+/// Two keys between which that of `rank` nearly always is (Floyd and Rivest's way).
+fn likely_bounds<N: Native>(values: &[N], rank: usize, sample: &mut Vec<N::Key>) -> [N::Key; 2] {
+    if values.len() < SAMPLED {
+        return N::KEYS;
+    }
+    let step = (values.len() as f64).cbrt() as usize | 1;
+    sample.clear();
+    sample.extend(values.iter().step_by(step).map(|value| value.key()));
+    let (margin, mut bounds) = (5 * sample.len().isqrt() / 4, N::KEYS);
+    let mut rest = sample.as_mut_slice();
+    if rank / step + margin < rest.len() {
+        let (less, high, _) = rest.select_nth_unstable(rank / step + margin);
+        (rest, bounds[1]) = (less, *high);
+    }
+    if let Some(low) = (rank / step).checked_sub(margin) {
+        bounds[0] = *rest.select_nth_unstable(low).1;
+    }
+    bounds
+}
+
+/// Leaves in `keys` those of `values` that are within the bounds, and says how many are below.
+fn keys_within<N: Native>(
+    values: &[N],
+    [low, high]: [N::Key; 2],
+    keys: &mut Vec<N::Key>,
+) -> Result<usize> {
+    let (mut below, mut block) = (0, [low; 256]);
+    keys.clear();
+    for (number, values) in values.chunks(block.len()).enumerate() {
+        interrupt::check_at(number)?;
+        let mut kept = 0;
+        for key in values.iter().map(|value| value.key()) {
+            block[kept % 256] = key;
+            kept += usize::from((low <= key) & (key <= high));
+            below += usize::from(key < low);
+        }
+        keys.extend_from_slice(&block[..kept]);
+    }
+    Ok(below)
 }
 
 /// As `select_nth_unstable`, which could not be interrupted among millions of keys.

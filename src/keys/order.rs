@@ -6,7 +6,7 @@ use arrow::array::ArrayRef;
 use arrow::compute::SortOptions;
 use arrow::row::{Row, RowConverter, SortField};
 
-use crate::{Result, parallel};
+use crate::{Result, parallel, runs};
 
 /// Rows gathered by a dense code, in their first order within each group.
 #[derive(Clone)]
@@ -46,10 +46,17 @@ impl Groups {
 
     /// The runs of equal `codes` as groups, and the code of each.
     pub fn of_runs(codes: &[u32]) -> (Self, Vec<u32>) {
-        let (mut starts, mut count) = (vec![0; codes.len() + 1], codes.len().min(1));
-        for (pair, at) in codes.windows(2).zip(1..) {
+        let mut starts = Vec::new();
+        let rest = runs::take_while_long(0..codes.len(), 16, |rows| {
+            starts.push(rows.start as u32);
+            Some(runs::length(&codes[rows]))
+        });
+        let mut count = starts.len();
+        starts.resize(count + codes.len() - rest + 1, 0);
+        let mut last = None;
+        for (&code, at) in codes[rest..].iter().zip(rest as u32..) {
             starts[count] = at;
-            count += usize::from(pair[0] != pair[1]);
+            count += usize::from(last.replace(code) != Some(code));
         }
         starts[count] = codes.len() as u32;
         starts.truncate(count + 1);

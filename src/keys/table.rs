@@ -100,19 +100,18 @@ impl KeyTable {
             return Ok(());
         };
         let mut scratch = vec![0; if others.is_empty() { 0 } else { 2 * codes.len().min(BLOCK) }];
-        for (rows, codes) in
-            parallel::ranges(start..start + codes.len(), BLOCK).zip(codes.chunks_mut(BLOCK))
-        {
+        let end = start + codes.len();
+        for (rows, codes) in parallel::ranges(start..end, BLOCK).zip(codes.chunks_mut(BLOCK)) {
             if (rows.start - start + BLOCK).is_multiple_of(64 * BLOCK) {
                 interrupt::check()?;
             }
-            first.encode(&columns[0], rows.clone(), codes);
+            first.encode(&columns[0], rows.clone(), end - rows.end, codes);
             let mut count = first.count();
             for ((column, join), array) in others.iter_mut().zip(&mut self.joins).zip(&columns[1..])
             {
                 let (left, right) = scratch[..2 * rows.len()].split_at_mut(rows.len());
                 left.copy_from_slice(codes);
-                column.encode(array, rows.clone(), right);
+                column.encode(array, rows.clone(), end - rows.end, right);
                 join.encode(left, right, (count, column.count()), codes);
                 count = join.count();
             }
@@ -167,12 +166,12 @@ impl Column {
         }
     }
 
-    fn encode(&mut self, array: &dyn Array, rows: Range<usize>, codes: &mut [u32]) {
+    fn encode(&mut self, array: &dyn Array, rows: Range<usize>, coming: usize, codes: &mut [u32]) {
         let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
         let nulls = nulls.map(|nulls| nulls.slice(rows.start, rows.len()));
         let valid =
             nulls.as_ref().filter(|nulls| nulls.null_count() > 0).map(|nulls| nulls.inner());
-        visit(array, rows, Encode { column: self, valid, codes });
+        visit(array, rows, Encode { column: self, valid, codes, coming });
     }
 }
 
@@ -180,6 +179,8 @@ struct Encode<'a> {
     column: &'a mut Column,
     valid: Option<&'a BooleanBuffer>,
     codes: &'a mut [u32],
+    /// How many rows follow.
+    coming: usize,
 }
 
 impl Visitor for Encode<'_> {
@@ -194,9 +195,13 @@ impl Visitor for Encode<'_> {
         let Column::Bytes(coder, memo) = self.column else {
             unreachable!("a codec has one plain form")
         };
+        let known = coder.count();
         let start = coder.encode_patterns(keys, self.valid, self.codes);
         let start = memo.encode(coder, keys, self.codes, start);
         coder.look_up(keys, self.codes, start);
-        memo.refresh(coder, 0);
+        // Once new keys are rare, the rows to come are likely to repeat the known ones.
+        let has_settled =
+            start < self.codes.len() / 2 && 256 * (coder.count() - known) < self.codes.len();
+        memo.refresh(coder, if has_settled { self.coming } else { 0 });
     }
 }

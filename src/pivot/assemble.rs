@@ -1,22 +1,22 @@
 //! Builds the result's columns of cells.
 //!
 //! States lie row by row and results column by column, so the work goes in *tiles*: a few rows of
-//! every column, which are finished and transposed while they are in cache.
+//! a *panel* of columns, which are finished and transposed while they are in cache.
 
 use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::DataType;
 
-use super::draft::{Band, Draft, WORD};
+use super::draft::{Band, Cuts, Draft, WORD};
 use super::order::RowRef;
-use super::reader::{Cells, Reader};
+use super::reader::{Cells, Reader, Spots};
 use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::{CellRef, LONG_ROW};
 use crate::arrays::{bytes_of, roomy, roomy_type};
 use crate::limits::{Budget, Claim};
 use crate::spec::Measure;
-use crate::{Result, interrupt};
+use crate::{Result, interrupt, parallel};
 
 const TILE_CELLS: usize = 1 << 12;
 /// A tile that is no array has little to set up, and can fit the fastest cache.
@@ -25,8 +25,13 @@ const FOLDED_TILE_CELLS: usize = 1 << 10;
 const KEPT_TILE_CELLS: usize = 1 << 15;
 const PREFETCH_CELLS: usize = 1 << 15;
 const TASK_CELLS: usize = 1 << 17;
+const MIN_TASKS: usize = 16;
+/// Writing to more columns in turn would miss the processor's table of pages each time.
+const PANEL_COLUMNS: usize = 128;
+/// Finishing a cell of kept values costs as much as finishing so many others.
+const KEPT_CELL_COST: usize = 16;
 
-impl View<'_> {
+impl<'a> View<'a> {
     /// For each measure, a roomy or dictionary array for each column; and the claim on their memory.
     pub fn assemble(&self) -> Result<(Vec<Vec<ArrayRef>>, Claim)> {
         let plan = self.pivot.plan();
@@ -40,8 +45,6 @@ impl View<'_> {
         }
 
         let reader = self.reader();
-        let shares = plan.measures.iter().map(|measure| Shares::new(self, &reader, &measure.expr));
-        let shares = shares.collect::<Result<Vec<_>>>()?;
         let is_sparse = 4 * self.pivot.store.cells() < rows * columns
             && plan.normalize.is_none()
             && types.iter().all(DataType::is_primitive);
@@ -56,21 +59,41 @@ impl View<'_> {
         let drafts = folds.iter().zip(&types).map(draft).collect();
         let keeps = self.pivot.program.aggregates.keep();
         let tile_cells = match (keeps, folds.contains(&None)) {
-            (true, _) => KEPT_TILE_CELLS.min(rows * columns / 16),
+            (true, _) => KEPT_TILE_CELLS.min(rows * columns / MIN_TASKS),
             (_, true) => TILE_CELLS,
             (_, false) => FOLDED_TILE_CELLS,
         };
-        let tile_rows = (tile_cells / columns).max(1).next_multiple_of(WORD);
-        let band_rows = (TASK_CELLS / columns).min(rows / 16).max(1).next_multiple_of(tile_rows);
-        let writer = Writer { view: self, reader: &reader, shares, folds };
-        let cells = Draft::complete(drafts, &types, (rows, columns), band_rows, |band, bands| {
-            let rows = &self.rows[band * band_rows..rows.min((band + 1) * band_rows)];
-            match is_sparse {
-                true => writer.write_occupied(rows, bands),
-                false => writer.write_tiles(rows, tile_rows, bands),
-            }
-        })?;
-        Ok((self.with_categories(cells)?, claim))
+        let kept: usize = reader.states.iter().map(|states| states.kept_bytes()).sum();
+        let work = rows * columns * types.len() * if keeps { KEPT_CELL_COST } else { 1 } + kept / 8;
+        // Each panel would go through all the cells of a sparse grid.
+        let is_dense =
+            !is_sparse && reader.shards.iter().all(|shard| shard.grid.stride().is_some());
+        let (cuts, tile_rows) = cut(rows, columns, tile_cells, is_dense && parallel::pays(work));
+
+        // Columns are written in the order in which their states lie.
+        let mut order: Vec<_> = self.columns.spots.iter().copied().zip(0..columns).collect();
+        order.sort_unstable();
+        let writer = |panel: &[(_, _)]| {
+            let columns = Spots::new(panel.iter().map(|column| column.0));
+            let shares = |measure: &'a Measure| Shares::new(self, &reader, &columns, &measure.expr);
+            let shares = plan.measures.iter().map(shares).collect::<Result<_>>()?;
+            Ok(Writer { view: self, reader: &reader, columns, shares, folds: &folds })
+        };
+        let writers = order.chunks(cuts.panel_columns).map(writer).collect::<Result<Vec<_>>>()?;
+        let written =
+            Draft::complete(drafts, &types, cuts, work, |rows, panel, bands| match is_sparse {
+                true => writers[panel].write_occupied(&self.rows[rows], bands),
+                false => writers[panel].write_tiles(&self.rows[rows], tile_rows, bands),
+            })?;
+        let in_place = |written: Vec<ArrayRef>| {
+            let mut placed = vec![None; columns];
+            written
+                .into_iter()
+                .zip(&order)
+                .for_each(|(array, column)| placed[column.1] = Some(array));
+            placed.into_iter().flatten().collect()
+        };
+        Ok((self.with_categories(written.into_iter().map(in_place).collect())?, claim))
     }
 
     /// A measure's call and the type that it folds to, if nothing more is done to its values.
@@ -95,12 +118,27 @@ impl View<'_> {
     }
 }
 
-/// Writes bands of the result. Its lists have an entry for each measure.
+/// Shares out the cells, and gives the rows of a tile of about `tile_cells`.
+fn cut(rows: usize, columns: usize, tile_cells: usize, by_column: bool) -> (Cuts, usize) {
+    let panels = columns.div_ceil(PANEL_COLUMNS).max(MIN_TASKS / rows.div_ceil(WORD)).min(columns);
+    // A lone task can share out its kept values more finely than a few could.
+    let panels = if by_column && panels >= 4 { panels } else { 1 };
+    let panel_columns = columns.div_ceil(panels);
+    let tile_rows = (tile_cells / panel_columns).max(1).next_multiple_of(WORD);
+    let band_rows = (TASK_CELLS / panel_columns).min(rows * panels / MIN_TASKS).max(1);
+    (
+        Cuts { rows, columns, band_rows: band_rows.next_multiple_of(tile_rows), panel_columns },
+        tile_rows,
+    )
+}
+
+/// Writes the bands of one panel. Its lists have an entry for each measure.
 struct Writer<'a> {
     view: &'a View<'a>,
     reader: &'a Reader<'a>,
+    columns: Spots,
     shares: Vec<Option<Shares<'a>>>,
-    folds: Vec<Option<(usize, &'a DataType)>>,
+    folds: &'a [Option<(usize, &'a DataType)>],
 }
 
 impl Writer<'_> {
@@ -121,10 +159,10 @@ impl Writer<'_> {
 
     /// Writes a tile at a time.
     fn write_tiles(&self, rows: &[RowRef], tile_rows: usize, bands: &mut [Band]) -> Result<()> {
-        let columns = &self.view.columns;
+        let columns = &self.columns;
         let ahead = (PREFETCH_CELLS / columns.spots.len()).max(1).next_multiple_of(tile_rows);
         for rows in rows.chunks(ahead) {
-            if columns.spots.len() < LONG_ROW {
+            if self.view.columns.spots.len() < LONG_ROW {
                 self.reader.prefetch(rows);
             }
             for rows in rows.chunks(tile_rows) {
@@ -146,7 +184,7 @@ impl Writer<'_> {
 
     /// Where few cells are occupied: writes all as empty, and then just those.
     fn write_occupied(&self, rows: &[RowRef], bands: &mut [Band]) -> Result<()> {
-        let (mut cells, places) = self.reader.occupied(rows, &self.view.columns);
+        let (mut cells, places) = self.reader.occupied(rows, &self.columns);
         cells.insert(0, CellRef::default());
         let mut cells = Cells::new(cells);
         for (at, band) in bands.iter_mut().enumerate() {

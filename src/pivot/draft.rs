@@ -1,6 +1,7 @@
-//! Columns of the result that several threads write to, each in its own rows.
+//! Columns of the result that several threads write to, each in its own rectangle.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
@@ -29,7 +30,29 @@ pub enum Draft {
 /// as all the rest, so they are the spare capacity until they are written.
 type Column = (Vec<i128>, Vec<u64>);
 
-/// One task's rows of a [`Draft`].
+/// How the cells are shared among tasks: each has one band of rows in one panel of columns.
+#[derive(Clone, Copy)]
+pub struct Cuts {
+    pub rows: usize,
+    pub columns: usize,
+    /// A multiple of [`WORD`].
+    pub band_rows: usize,
+    pub panel_columns: usize,
+}
+
+impl Cuts {
+    fn panels(self) -> usize {
+        self.columns.div_ceil(self.panel_columns)
+    }
+
+    /// The rows and the panel of each task. Neighbours write to different columns.
+    fn tasks(self) -> impl Iterator<Item = (Range<usize>, usize)> {
+        parallel::ranges(0..self.rows, self.band_rows)
+            .flat_map(move |rows| (0..self.panels()).map(move |panel| (rows.clone(), panel)))
+    }
+}
+
+/// One task's cells of a [`Draft`].
 pub enum Band<'a> {
     Fixed { width: usize, columns: Vec<Strip<'a>> },
     Variable(Vec<(ArrayRef, Claim)>),
@@ -62,29 +85,28 @@ impl Draft {
         }
     }
 
-    /// Has `write` fill bands of `band_rows` rows, in parallel, and gives each draft's columns as its
-    /// type in `types`. `write` gets the number of a band, and that band of each draft.
+    /// Has `write` fill the cells, in parallel if it is enough `work`, and gives each draft's columns
+    /// as its type in `types`. `write` gets some rows, a panel, and those cells of each draft.
     pub fn complete(
         mut drafts: Vec<Self>,
         types: &[DataType],
-        (rows, columns): (usize, usize),
-        band_rows: usize,
-        write: impl Fn(usize, &mut [Band]) -> Result<()> + Sync,
+        cuts: Cuts,
+        work: usize,
+        write: impl Fn(Range<usize>, usize, &mut [Band]) -> Result<()> + Sync,
     ) -> Result<Vec<Vec<ArrayRef>>> {
-        let mut tasks: Vec<_> = (0..rows.div_ceil(band_rows)).map(|_| Vec::new()).collect();
+        let mut tasks: Vec<_> = cuts.tasks().map(|place| (place, Vec::new())).collect();
         for draft in &mut drafts {
-            let bands = draft.bands(rows, band_rows);
-            tasks.iter_mut().zip(bands).for_each(|(task, band)| task.push(band));
+            tasks.iter_mut().zip(draft.bands(cuts)).for_each(|(task, band)| task.1.push(band));
         }
-        let work = rows * columns * types.len();
-        let tiles = parallel::map(tasks.into_iter().enumerate(), work, |(number, mut bands)| {
-            write(number, &mut bands)?;
+        let tiles = parallel::map(tasks, work, |((rows, panel), mut bands)| {
+            write(rows, panel, &mut bands)?;
             Ok(bands.into_iter().map(Band::close).collect::<Vec<_>>())
         })?;
         let finish = |(at, (draft, to)): (usize, (Self, &DataType))| match draft {
-            Self::Fixed { data_type, width, columns: drafts } => {
-                let work = rows * columns / if data_type == *to { WORD } else { 4 };
-                parallel::map(drafts, work, |(mut values, validity)| {
+            Self::Fixed { data_type, width, columns } => {
+                let rows = cuts.rows;
+                let work = rows * cuts.columns / if data_type == *to { WORD } else { 4 };
+                parallel::map(columns, work, |(mut values, validity)| {
                     let words = (rows * width).div_ceil(size_of::<i128>());
                     // SAFETY: the bands cover these words, and each was closed, which fills it.
                     unsafe { values.set_len(words) };
@@ -92,41 +114,54 @@ impl Draft {
                     cast(&from_raw(&data_type, rows, Buffer::from_vec(values), Some(nulls))?, to)
                 })
             }
-            Self::Variable => join_tiles(tiles.iter().flat_map(|task| &task[at]), rows, columns),
+            Self::Variable => join_tiles(tiles.iter().map(|task| &*task[at]), cuts, work),
         };
         drafts.into_iter().zip(types).enumerate().map(finish).collect()
     }
 
-    fn bands(&mut self, rows: usize, band_rows: usize) -> Vec<Band<'_>> {
-        let count = rows.div_ceil(band_rows);
+    /// One for each task.
+    fn bands(&mut self, cuts: Cuts) -> Vec<Band<'_>> {
         let Self::Fixed { width, columns, .. } = self else {
-            return (0..count).map(|_| Band::Variable(Vec::new())).collect();
+            return cuts.tasks().map(|_| Band::Variable(Vec::new())).collect();
         };
-        let mut bands: Vec<_> = (0..count).map(|_| Vec::with_capacity(columns.len())).collect();
-        let words = (rows * *width).div_ceil(size_of::<i128>());
-        for (values, validity) in columns {
-            // SAFETY: bytes that may be uninitialised can be seen as any others that may be.
-            let (_, values, _) = unsafe { values.spare_capacity_mut()[..words].align_to_mut() };
-            let parts =
-                values.chunks_mut(band_rows * *width).zip(validity.chunks_mut(band_rows / WORD));
-            for (band, (values, validity)) in bands.iter_mut().zip(parts) {
-                band.push(Strip { values, validity });
+        let mut bands: Vec<_> =
+            cuts.tasks().map(|_| Vec::with_capacity(cuts.panel_columns)).collect();
+        let words = (cuts.rows * *width).div_ceil(size_of::<i128>());
+        for (panel, columns) in columns.chunks_mut(cuts.panel_columns).enumerate() {
+            let panels = cuts.panels();
+            for (values, validity) in columns {
+                // SAFETY: bytes that may be uninitialised can be seen as any others that may be.
+                let (_, values, _) = unsafe { values.spare_capacity_mut()[..words].align_to_mut() };
+                let parts = (values.chunks_mut(cuts.band_rows * *width))
+                    .zip(validity.chunks_mut(cuts.band_rows / WORD));
+                for (band, (values, validity)) in
+                    bands[panel..].iter_mut().step_by(panels).zip(parts)
+                {
+                    band.push(Strip { values, validity });
+                }
             }
         }
         bands.into_iter().map(|columns| Band::Fixed { width: *width, columns }).collect()
     }
 }
 
+/// Makes columns of the tiles of each task.
 fn join_tiles<'a>(
-    tiles: impl Iterator<Item = &'a (ArrayRef, Claim)>,
-    rows: usize,
-    columns: usize,
+    tasks: impl Iterator<Item = &'a [(ArrayRef, Claim)]>,
+    cuts: Cuts,
+    work: usize,
 ) -> Result<Vec<ArrayRef>> {
-    let tiles: Vec<_> = tiles.map(|tile| tile.0.to_data()).collect();
-    parallel::map(0..columns, rows * columns, |column| {
-        let heights = tiles.iter().map(|tile| tile.len() / columns);
+    let mut panels = vec![Vec::new(); cuts.panels()];
+    for (tiles, (_, panel)) in tasks.zip(cuts.tasks()) {
+        panels[panel].extend(tiles.iter().map(|tile| tile.0.to_data()));
+    }
+    let widths = parallel::ranges(0..cuts.columns, cuts.panel_columns).map(|panel| panel.len());
+    let columns = (panels.iter().zip(widths))
+        .flat_map(|(tiles, width)| (0..width).map(move |column| (tiles, width, column)));
+    parallel::map(columns, work, |(tiles, width, column)| {
+        let heights = tiles.iter().map(|tile| tile.len() / width);
         let ranges = heights.map(|rows| column * rows..(column + 1) * rows);
-        copy_ranges(tiles.iter().collect(), ranges.enumerate(), rows)
+        copy_ranges(tiles.iter().collect(), ranges.enumerate(), cuts.rows)
     })
 }
 

@@ -66,6 +66,15 @@ impl Input {
         }
         Window { slices, first_row: self.first_row + rows.start as u64, rows: end - rows.start }
     }
+
+    /// All the rows.
+    pub fn windows(&self, size: Range<usize>) -> Vec<Window<'_>> {
+        let (mut windows, mut start) = (Vec::new(), 0);
+        while start < self.rows {
+            start += windows.push_mut(self.window(start..self.rows, size.clone())).rows;
+        }
+        windows
+    }
 }
 
 /// Consecutive rows of the input.

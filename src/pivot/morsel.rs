@@ -59,16 +59,22 @@ impl Morsel {
             }
         };
         let operands: Vec<_> = program.operands.iter().map(operand).collect::<Result<_>>()?;
+        let arguments = arguments(program, &operands);
+        Ok(Self { codes, operands, arguments, ..Self::of_index(program, window)? })
+    }
+
+    /// Reads just the index of a window.
+    pub fn of_index(program: &Program, window: &Window) -> Result<Self> {
         Ok(Self {
             rows: window.rows,
             first_row: window.first_row,
             origins: None,
             index: window.keys(program, program.index())?,
-            codes,
+            codes: Vec::new(),
             listed: None,
             tests: Vec::new(),
-            arguments: arguments(program, &operands),
-            operands,
+            operands: Vec::new(),
+            arguments: Vec::new(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Finds cells by their row and column in the result, and evaluates measures in them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, NullArray};
 use arrow::datatypes::{Field, Schema};
@@ -17,7 +17,7 @@ use crate::types::type_name;
 use crate::{Error, Result, table};
 
 /// Where a column's cells are.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spot {
     Slot(u32),
     /// In a grid that is rolled up from the slots.
@@ -28,8 +28,13 @@ pub enum Spot {
 /// Some columns, with no slot twice.
 pub struct Spots {
     pub spots: Vec<Spot>,
-    /// The position in `spots` of each slot.
-    pub positions: Vec<u32>,
+    positions: OnceLock<Vec<u32>>,
+}
+
+impl Spots {
+    pub fn new(spots: impl IntoIterator<Item = Spot>) -> Self {
+        Self { spots: spots.into_iter().collect(), positions: OnceLock::new() }
+    }
 }
 
 pub struct Reader<'a> {
@@ -121,7 +126,8 @@ impl Reader<'_> {
             && rows.iter().copied().eq((0..grid.rows() as u32).map(|row| (shard, row)))
             && let Some(all) = grid.sparse_places()
         {
-            places.extend(all.map(|(row, slot)| (row, columns.positions[slot as usize])));
+            let positions = self.positions(columns);
+            places.extend(all.map(|(row, slot)| (row, positions[slot as usize])));
             cells.extend((0..places.len() as u32).map(|cell| CellRef { source: shard + 1, cell }));
             if places.iter().all(|place| place.1 != NO_SLOT) {
                 return (cells, places);
@@ -153,12 +159,26 @@ impl Reader<'_> {
         columns: &Spots,
         mut each: impl FnMut(u32, CellRef),
     ) {
+        let positions = self.positions(columns);
         self.shards[shard as usize].grid.each_in_row(row, |slot, cell| {
-            match columns.positions[slot as usize] {
+            match positions[slot as usize] {
                 NO_SLOT => {}
                 position => each(position, CellRef { source: shard + 1, cell }),
             }
         });
+    }
+
+    /// The position in `columns` of each slot.
+    fn positions<'c>(&self, columns: &'c Spots) -> &'c [u32] {
+        columns.positions.get_or_init(|| {
+            let mut positions = vec![NO_SLOT; self.pivot.program.slots(&self.pivot.on)];
+            for (spot, position) in columns.spots.iter().zip(0..) {
+                if let Spot::Slot(slot) = spot {
+                    positions[*slot as usize] = position;
+                }
+            }
+            positions
+        })
     }
 
     fn rolled_cell(&self, column: usize, (shard, row): RowRef) -> CellRef {

@@ -11,7 +11,7 @@ use crate::{Result, parallel};
 
 /// The rows in a morsel that is aggregated in place, and in one that is sorted by bucket. Batches
 /// are joined to reach the lower bound.
-pub const IN_PLACE: Range<usize> = 1 << 10..1 << 14;
+pub const IN_PLACE: Range<usize> = 1 << 10..1 << 15;
 pub const SCATTERED: Range<usize> = MAX_ROWS / 2..MAX_ROWS;
 
 /// A task has to learn the keys anew, so it has fewer rows only if the tasks would be too few.
@@ -27,6 +27,9 @@ const ROUND_ROWS: usize = 1 << 26;
 const COPIED_ROWS: Range<usize> = 1 << 21..1 << 24;
 /// The most cells that a task can update at random without waiting for memory.
 const CACHED_CELLS: usize = 1 << 19;
+/// Past that, a task still does better than sorting rows would, up to so many keys and bytes.
+const NEAR_KEYS: usize = 1 << 16;
+const NEAR_BYTES: usize = 24 << 20;
 /// The most cells among which a task's kept values are still cut into long segments.
 const KEPT_CELLS: usize = 1 << 14;
 /// Below this many rows, one look at the first few is all that pays.
@@ -81,16 +84,16 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         on = first_pivot_keys(program, input)?;
         let (slots, rows) = (program.slots(&on), input.rows.min(ROUND_ROWS));
         let first = Sample::first(program, input, program.index(), 0..input.rows)?;
-        let pays = |keys| {
+        let pays = |keys, seen: usize| {
             // A task that gives up copies all its rows at once, so a mere guess must fit the cache.
-            let most = if keys > 4 * first.table.count() { 2 * CACHED_CELLS } else { rows };
+            let most = if keys > 4 * seen { 2 * CACHED_CELLS } else { rows };
             pays(program, keys, slots, 0, most.min(rows / MIN_TASKS))
         };
-        let mut keys = first.expected_keys();
+        let (mut keys, mut seen) = (first.expected_keys(), first.table.count());
         // Sorted blocks start as sorted input does, and only a wider look tells them apart.
-        if first.ascends() || first.has_runs() || !pays(keys) {
+        if first.ascends() || first.has_runs() || !pays(keys, seen) {
             let runs = Sample::of_runs(program, input, 32 + 8 * first.table.count())?;
-            keys = runs.expected_keys();
+            (keys, seen) = (runs.expected_keys(), seen.max(runs.table.count()));
             if first.ascends() && runs.ascends() {
                 route = Route::Clustered(1);
             } else if first.has_runs() && runs.table.count() == runs.codes.len() {
@@ -98,7 +101,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             }
         }
         let cost = merge_cost(keys.min(input.rows), slots);
-        if route == Route::Adaptive && pays(keys) {
+        if route == Route::Adaptive && pays(keys, seen) {
             // Each task's shard has to be merged, so large shards call for few tasks.
             tasks = (rows / (16 * cost)).clamp(MIN_TASKS, MAX_TASKS);
         } else if route == Route::Adaptive {
@@ -172,7 +175,9 @@ pub fn pays(
     }
     // Sorting a row by bucket costs about as much as merging three cells that are in cache.
     let in_cache = (3 * task_rows).min(CACHED_CELLS);
-    cost <= in_cache.max(task_rows / 2).max(5 * rows_read / 2)
+    let near = (3 * task_rows / 2).min(NEAR_BYTES / program.aggregates.width().max(1));
+    let far = if keys <= NEAR_KEYS { near.max(task_rows / 2) } else { task_rows / 2 };
+    cost <= in_cache.max(far).max(5 * rows_read / 2)
 }
 
 /// In cells.

@@ -78,16 +78,14 @@ impl Shard {
 
     /// Takes in `parts`, which are in input order. `on` has the pivot keys of our slots.
     pub fn take_in(&mut self, parts: &[Part], program: &Program, on: &KeyTable) -> Result<()> {
-        self.take_in_unsealed(parts, 1, program, on)?;
+        self.take_in_unsealed(parts, program, on)?;
         self.seal()
     }
 
-    /// As [`Shard::take_in`], where more may come before it is [sealed](Shard::seal). The grid may
-    /// be [`leeway`](super::schedule::leeway) times as empty as usual.
+    /// As [`Shard::take_in`], where more may come before it is [sealed](Shard::seal).
     pub fn take_in_unsealed(
         &mut self,
         parts: &[Part],
-        leeway: usize,
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
@@ -103,7 +101,7 @@ impl Shard {
         if touches_most {
             self.grid.prefetch_all();
         }
-        self.grid.reserve(self.keys.count(), program.slots(on), leeway * incoming)?;
+        self.grid.reserve(self.keys.count(), program.slots(on), incoming)?;
         self.feed(parts, &rows, program, on)?;
         // After so many cells, making it again costs little, and the next shard finds it in cache.
         if 2 * incoming > self.grid.cells() {

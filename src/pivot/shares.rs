@@ -23,14 +23,19 @@ pub enum Shares<'a> {
 }
 
 impl<'a> Shares<'a> {
-    /// `None` unless the plan normalizes.
-    pub fn new(view: &View, reader: &Reader, expr: &'a Bound) -> Result<Option<Self>> {
+    /// For the cells of `columns`. `None` unless the plan normalizes.
+    pub fn new(
+        view: &View,
+        reader: &Reader,
+        columns: &Spots,
+        expr: &'a Bound,
+    ) -> Result<Option<Self>> {
         let grand = |columns: &Spots| totals(reader, expr, &[view.grand_row()], columns);
         Ok(match view.pivot.plan().normalize {
             None => None,
-            Some(Normalize::All) => Some(Self::All(grand(&view.columns([view.total]))?)),
-            Some(Normalize::Columns) => Some(Self::Column(grand(&view.columns)?)),
-            Some(Normalize::Index) => Some(Self::Row(view.columns([view.total]), expr)),
+            Some(Normalize::All) => Some(Self::All(grand(&Spots::new([view.total]))?)),
+            Some(Normalize::Columns) => Some(Self::Column(grand(columns)?)),
+            Some(Normalize::Index) => Some(Self::Row(Spots::new([view.total]), expr)),
         })
     }
 

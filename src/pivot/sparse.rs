@@ -49,7 +49,7 @@ impl Pivot {
         let view = View::new(self, &chosen, &headings.into_iter().map(Some).collect::<Vec<_>>())?;
         let (reader, measure) = (view.reader(), &plan.measures[0]);
         let is_null_if_empty = check_empty_cell(&reader, measure)?;
-        let shares = Shares::new(&view, &reader, &measure.expr)?;
+        let shares = Shares::new(&view, &reader, &view.columns, &measure.expr)?;
 
         let cells = self.store.cells();
         let _claim = self

@@ -173,7 +173,7 @@ impl Store {
         parallel::map(self.shards.iter_mut().zip(buckets), work, |(shard, buckets)| {
             let parts: Vec<_> =
                 pieces.iter().filter_map(|piece| piece.part(buckets.clone())).collect();
-            shard.take_in_unsealed(&parts, 1, program, on)
+            shard.take_in_unsealed(&parts, program, on)
         })?;
         Ok(())
     }

@@ -53,7 +53,7 @@ impl Task<'_> {
             let size = match (read, may_aggregate) {
                 (_, false) => SCATTERED,
                 // The first morsel is large enough to judge the keys by.
-                (0, _) => IN_PLACE.end..IN_PLACE.end,
+                (0, _) => IN_PLACE.end / 2..IN_PLACE.end / 2,
                 _ => IN_PLACE,
             };
             let window = input.window(rows.start + read..rows.end, size);

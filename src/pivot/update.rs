@@ -10,6 +10,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
+use super::program::Program;
 use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, leeway, rounds};
 use super::shard::{Part, Shard};
 use super::store::{Store, same_slots};
@@ -17,9 +18,9 @@ use super::task::{Partial, Task};
 use crate::arrays::bytes_of;
 use crate::keys::{KeyTable, are_distinct};
 use crate::limits::Budget;
-use crate::spec::Columns;
+use crate::spec::{Columns, Unlisted};
 use crate::table::{Stream, Table};
-use crate::{Error, Result, interrupt, parallel};
+use crate::{Error, Limits, Result, interrupt, parallel};
 
 /// How much of a stream is gathered for one round, while the state is small.
 const STREAM_BYTES: usize = 64 << 20;
@@ -69,22 +70,36 @@ impl Pivot {
     }
 
     fn read_directly(&mut self, input: &Input) -> Result<()> {
+        let Self { program, on, store, limits, .. } = self;
+        let (shard, windows) = (&mut store.shards[0], input.windows(IN_PLACE));
         // Unlisted keys are numbered too, but must not pile up.
-        let mut listed = self.program.listing().map(|_| self.on.clone());
-        let (mut morsels, mut start) = (Vec::new(), 0);
-        while start < input.rows {
-            let window = input.window(start..input.rows, IN_PLACE);
-            morsels.push(Morsel::read(
-                &self.program,
-                &window,
-                listed.as_mut().unwrap_or(&mut self.on),
-            )?);
-            self.check_columns(&self.on)?;
-            start += window.rows;
+        let mut listed = program.listing().map(|_| on.clone());
+        let (mut morsels, mut rows) = (Vec::new(), Vec::new());
+        let mut read = || {
+            for window in &windows {
+                morsels.push(Morsel::read(program, window, listed.as_mut().unwrap_or(on))?);
+                check_columns(program, limits, on)?;
+            }
+            Ok(())
+        };
+        if program.listing().is_some_and(|listing| listing.unlisted == Unlisted::Drop) {
+            read()?;
+            rows = shard.find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)))?;
+        } else {
+            let find = || {
+                let morsels = windows.iter().map(|window| Morsel::of_index(program, window));
+                let morsels = morsels.collect::<Result<Vec<_>>>()?;
+                shard
+                    .find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)))
+                    .map(|found| rows = found)
+            };
+            parallel::both(input.rows, find, read)?;
         }
         let parts: Vec<_> = morsels.iter().map(Part::whole).collect();
-        let (shard, leeway) = (&mut self.store.shards[0], leeway(&self.program, input));
-        shard.take_in_unsealed(&parts, leeway, &self.program, &self.on)?;
+        let incoming = leeway(program, input) * parts.iter().map(Part::cells).sum::<usize>();
+        shard.grid.states.compact()?;
+        shard.grid.reserve(shard.keys.count(), program.slots(on), incoming)?;
+        shard.feed(&parts, &rows, program, on)?;
         shard.seal()
     }
 
@@ -148,12 +163,7 @@ impl Pivot {
     }
 
     pub(super) fn check_columns(&self, on: &KeyTable) -> Result<()> {
-        match self.program.plan.columns {
-            Columns::Discovered if !self.program.on().is_empty() => self
-                .limits
-                .check_columns(on.count().saturating_mul(self.program.plan.measures.len())),
-            _ => Ok(()),
-        }
+        check_columns(&self.program, &self.limits, on)
     }
 
     pub(super) fn check_rows(&self, more: u64) -> Result<()> {
@@ -166,5 +176,14 @@ impl Pivot {
             ))),
             _ => Ok(()),
         }
+    }
+}
+
+fn check_columns(program: &Program, limits: &Limits, on: &KeyTable) -> Result<()> {
+    match program.plan.columns {
+        Columns::Discovered if !program.on().is_empty() => {
+            limits.check_columns(on.count().saturating_mul(program.plan.measures.len()))
+        }
+        _ => Ok(()),
     }
 }

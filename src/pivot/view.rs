@@ -52,7 +52,7 @@ impl<'a> View<'a> {
             None if program.needs_column_total() => view.roll_up_slots(&[])?,
             None => Spot::Nowhere,
         };
-        view.columns = view.columns(headings.iter().map(|heading| match heading {
+        view.columns = Spots::new(headings.iter().map(|heading| match heading {
             Some(Heading::Key(key)) => Spot::Slot(chosen.slots[*key]),
             Some(Heading::Predicate(at)) => {
                 Spot::Slot(listed.map_or(0, |slots| slots.keys) + *at as u32)
@@ -77,7 +77,7 @@ impl<'a> View<'a> {
     pub fn column_totals(pivot: &'a Pivot, chosen: &Chosen, expr: &Bound) -> Result<ArrayRef> {
         let mut view = Self::bare(pivot);
         view.add_total_rows(0)?;
-        let columns = view.columns(chosen.slots.iter().map(|&slot| Spot::Slot(slot)));
+        let columns = Spots::new(chosen.slots.iter().map(|&slot| Spot::Slot(slot)));
         let reader = view.reader();
         let cells = reader.locate(&[view.grand_row()], &columns);
         in_pieces(cells.count(), |piece| {
@@ -88,7 +88,6 @@ impl<'a> View<'a> {
     fn bare(pivot: &'a Pivot) -> Self {
         let mut nothing = States::new(pivot.program.aggregates.clone());
         nothing.resize(1);
-        let columns = Spots { spots: Vec::new(), positions: Vec::new() };
         Self {
             pivot,
             totals: Vec::new(),
@@ -96,7 +95,7 @@ impl<'a> View<'a> {
             nothing,
             keys: Vec::new(),
             rows: Vec::new(),
-            columns,
+            columns: Spots::new([]),
             total: Spot::Nowhere,
         }
     }
@@ -129,17 +128,6 @@ impl<'a> View<'a> {
     /// The total over all index keys, if the plan needs one.
     pub fn grand_row(&self) -> RowRef {
         (self.shards().len() as u32 - 1, 0)
-    }
-
-    pub fn columns(&self, spots: impl IntoIterator<Item = Spot>) -> Spots {
-        let spots: Vec<Spot> = spots.into_iter().collect();
-        let mut positions = vec![NO_SLOT; self.pivot.program.slots(&self.pivot.on)];
-        for (spot, position) in spots.iter().zip(0..) {
-            if let Spot::Slot(slot) = spot {
-                positions[*slot as usize] = position;
-            }
-        }
-        Spots { spots, positions }
     }
 
     pub fn reader(&self) -> Reader<'_> {

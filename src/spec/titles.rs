@@ -89,6 +89,9 @@ impl<'a> Title<'a> {
 
 /// The label of one key, whatever the caller has called it.
 pub fn key_label(columns: &[ArrayRef], row: usize) -> Result<String> {
+    if let [only] = columns {
+        return label(only, row);
+    }
     let parts = columns.iter().map(|column| label(column, row));
     Ok(parts.collect::<Result<Vec<_>>>()?.join(SEPARATOR))
 }

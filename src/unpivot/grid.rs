@@ -3,16 +3,18 @@
 use std::ops::Range;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 
 use super::arrays::{SHORT_ROWS, bytes_as, merge_short};
 use super::block::{Block, Repeated};
-use super::{DropNulls, Order, Unpivot};
+use super::{DropNulls, Order, Unpivot, Values};
 use crate::Result;
 use crate::parallel::{self, ranges};
 
 /// A block is meant to stay in the processor's cache while it is built.
 const BLOCK_CELLS: usize = 1 << 16;
+/// One that shares its buffers has only its names to build, and is handed over at a fixed cost.
+const SHARING_CELLS: usize = 1 << 18;
 const BLOCK_BYTES: usize = 16 << 20;
 /// By row, a block reads from every source column, which is worth it only for this many rows.
 const BLOCK_ROWS: usize = 200;
@@ -120,12 +122,34 @@ impl Unpivot {
         let cells = BLOCK_CELLS.min(most);
         match self.order {
             Order::Columns if is_only_batch && rows < SHORT_ROWS.min(cells) => (rows, cells / rows),
+            Order::Columns if self.shares_buffers() => {
+                (rows.div_ceil(rows.div_ceil(SHARING_CELLS.min(most))), 1)
+            }
             Order::Columns => (rows.div_ceil(rows.div_ceil(cells)), 1),
             Order::Rows if self.items > most => (1, most),
             Order::Rows => {
                 ((cells / self.items).max(BLOCK_ROWS).min(most / self.items), self.items)
             }
         }
+    }
+
+    /// Whether the index and the values need neither a cast nor a filter.
+    fn shares_buffers(&self) -> bool {
+        let (fields, type_of) =
+            (self.schema.fields(), |&column: &usize| self.input.field(column).data_type());
+        let keeps = |(values, field): (&Values, &FieldRef)| {
+            values
+                .sources
+                .iter()
+                .all(|source| source.as_ref().map(type_of) == Some(field.data_type()))
+        };
+        self.drop_nulls == DropNulls::Never
+            && self
+                .index
+                .iter()
+                .zip(fields)
+                .all(|(column, field)| type_of(column) == field.data_type())
+            && self.values.iter().zip(&fields[fields.len() - self.values.len()..]).all(keeps)
     }
 
     fn longest_array(&self) -> usize {
