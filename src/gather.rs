@@ -10,17 +10,15 @@ use arrow::datatypes::{
 };
 
 use crate::arrays::{from_raw, in_pieces, raw_values};
+use crate::runs::{Place, stretch};
 use crate::texts::gather_texts;
 use crate::{Result, parallel};
-
-/// An array, and a row of it.
-pub type Place = (u32, u32);
 
 /// The values at `places` of roomy arrays. Text and bytes are of the type `to` if they fit it.
 pub fn gather(sources: &[ArrayRef], places: &[Place], to: &DataType) -> Result<ArrayRef> {
     use DataType::{Binary, LargeBinary, LargeUtf8, Utf8};
     if let [only] = sources
-        && places.iter().map(|place| place.1).eq(0..only.len() as u32)
+        && stretch(places) == Some((0, 0..only.len()))
     {
         return Ok(only.clone());
     }
@@ -54,11 +52,16 @@ pub fn gather(sources: &[ArrayRef], places: &[Place], to: &DataType) -> Result<A
 fn words<W: ArrowNativeType>(sources: &[ArrayRef], places: &[Place]) -> Result<Buffer> {
     let raw: Vec<_> = sources.iter().map(|source| raw_values(source).unwrap_or_default()).collect();
     let sources: Vec<&[W]> = raw.iter().map(Buffer::typed_data).collect();
-    let pieces = places.chunks(parallel::PIECE);
-    let words = parallel::fill(pieces.map(|places| (places.len(), places)), |places, words| {
+    let pieces = places.chunks(parallel::PIECE / 4);
+    let words = parallel::fill(pieces.map(|places| (places.len(), places)), |places, room| {
+        if let Some((source, rows)) = stretch(places) {
+            return Ok(room.write_copy_of_slice(&sources[source][rows]));
+        }
+        let words = parallel::zeroed(room);
         for (word, &(source, row)) in words.iter_mut().zip(places) {
             *word = sources[source as usize][row as usize];
         }
+        Ok(words)
     })?;
     Ok(Buffer::from_vec(words))
 }

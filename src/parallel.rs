@@ -1,6 +1,7 @@
 //! The thread pool. Work is cut by the data, never by the thread count, so results repeat.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
@@ -110,21 +111,37 @@ pub fn both(
     map(tasks, work, |task| task()).map(drop)
 }
 
-/// A vector of consecutive parts. Each has a length and an item, from which `write` fills it.
-pub fn fill<I: Send, T: Clone + Default + Send>(
+/// Memory that has no values yet.
+pub type Room<'a, T> = &'a mut [MaybeUninit<T>];
+
+/// A vector of consecutive parts. Each has a length and an item, from which `write` fills its room
+/// and gives that back. Zeroing it all first would be a long pass on one thread.
+pub fn fill<I: Send, T: Copy + Send>(
     parts: impl IntoIterator<Item = (usize, I)>,
-    write: impl Fn(I, &mut [T]) + Sync,
+    write: impl Fn(I, Room<T>) -> Result<&mut [T]> + Sync,
 ) -> Result<Vec<T>> {
     let parts: Vec<_> = parts.into_iter().collect();
-    let mut all = vec![T::default(); parts.iter().map(|part| part.0).sum()];
-    let (work, mut rest) = (all.len() / 4, all.as_mut_slice());
+    let len = parts.iter().map(|part| part.0).sum();
+    let mut all = Vec::with_capacity(len);
+    let mut rest = &mut all.spare_capacity_mut()[..len];
     let parts =
         parts.into_iter().filter_map(|(len, item)| Some((item, rest.split_off_mut(..len)?)));
-    map(parts, work, |(item, part)| {
-        write(item, part);
+    map(parts, len / 2, |(item, room)| {
+        let place = (room.as_ptr().addr(), room.len());
+        let written = write(item, room)?;
+        assert_eq!((written.as_ptr().addr(), written.len()), place);
         Ok(())
     })?;
+    // SAFETY: the parts cover this length, and each has been seen as a slice of values.
+    unsafe { all.set_len(len) };
     Ok(all)
+}
+
+/// Fills `room` with zeros, which also brings it into cache.
+pub fn zeroed<T: Copy + Default>(room: Room<'_, T>) -> &mut [T] {
+    room.fill(MaybeUninit::new(T::default()));
+    // SAFETY: all of it has just been written.
+    unsafe { room.assume_init_mut() }
 }
 
 /// Runs `drain` on the calling thread and on as many helpers as `items` can keep busy.

@@ -58,3 +58,17 @@ pub fn fill_at_least(values: &mut [u32], length: usize, value: u32) {
         None => values.fill(value),
     }
 }
+
+/// An array, and a row of it.
+pub type Place = (u32, u32);
+
+/// The array and its rows, if `places` are consecutive rows of one.
+#[inline(always)]
+pub fn stretch(places: &[Place]) -> Option<(usize, Range<usize>)> {
+    let (&(source, start), &last) = places.first().zip(places.last())?;
+    let follows = |all, (place, row): (&Place, u32)| all & (place.0 == source) & (place.1 == row);
+    let rows = start..start.wrapping_add(places.len() as u32);
+    (last == (source, rows.end.wrapping_sub(1))
+        && places.iter().zip(rows.clone()).fold(true, follows))
+    .then_some((source as usize, rows.start as usize..rows.end as usize))
+}

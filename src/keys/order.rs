@@ -176,12 +176,11 @@ pub fn first_positions(codes: &[u32], new: Range<usize>) -> Vec<u32> {
         };
         return (new.start as u32..new.end as u32).map_while(find).collect();
     }
-    // With so many, it is quicker to note every row, and have later ones overwrite it.
-    let (mut positions, mut found) = (vec![0; new.len() + 1], 0);
-    for (&code, at) in codes.iter().zip(0..) {
-        positions[found] = at;
-        found += usize::from((code as usize).wrapping_sub(new.start) == found);
+    // With so many, it is quicker to note every row, and have earlier ones overwrite it.
+    let mut positions = vec![0; new.len() + 1];
+    for (at, &code) in codes.iter().enumerate().rev() {
+        positions[(code as usize).wrapping_sub(new.start).min(new.len())] = at as u32;
     }
-    positions.truncate(found);
+    positions.truncate(new.len().min(codes.len()));
     positions
 }

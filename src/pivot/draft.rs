@@ -8,7 +8,7 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 
 use crate::aggregate::Finished;
-use crate::arrays::{bytes_of, cast, copy_ranges, from_raw, raw_values};
+use crate::arrays::{bytes_of, cast, copy_ranges, from_raw, raw_bytes};
 use crate::limits::{Budget, Claim};
 use crate::{Result, parallel, prefetch};
 
@@ -192,7 +192,7 @@ impl Band<'_> {
                 return Ok(());
             }
         };
-        let raw = raw_values(&tile).unwrap_or_default();
+        let raw = raw_bytes(&tile);
         for ((column, strip), ours) in columns.iter_mut().enumerate().zip(raw.chunks(rows * width))
         {
             let (values, validity) = strip.advance(ours.len(), rows);
@@ -212,24 +212,10 @@ impl Band<'_> {
     /// one of the others.
     pub fn scatter(&mut self, values: &ArrayRef, places: &[(u32, u32)]) {
         let Self::Fixed { width, columns } = self else { return };
-        let (raw, width) = (raw_values(values).unwrap_or_default(), *width);
-        let (empty, others) = raw.split_at(width);
-        let empties =
-            empty.repeat(columns.first().map_or(0, |strip| strip.values.len().div_ceil(width)));
-        let fill = |Strip { values: cells, validity }| {
-            if values.is_null(0) {
-                validity.fill(0);
-            }
-            let len = cells.len();
-            (cells.write_copy_of_slice(&empties[..len]), validity)
-        };
-        let mut columns: Vec<_> = columns.drain(..).map(fill).collect();
-        for ((&(row, column), value), at) in places.iter().zip(others.chunks_exact(width)).zip(1..)
-        {
-            let ((column, validity), row) = (&mut columns[column as usize], row as usize);
-            column[row * width..][..width].copy_from_slice(value);
-            let (word, bit) = (&mut validity[row / WORD], (1u64 << (row % WORD)).to_le());
-            *word = if values.is_valid(at) { *word | bit } else { *word & !bit };
+        match *width {
+            4 => scatter(columns, values, places, 4),
+            8 => scatter(columns, values, places, 8),
+            width => scatter(columns, values, places, width),
         }
     }
 
@@ -242,5 +228,29 @@ impl Band<'_> {
             }
             Self::Variable(tiles) => tiles,
         }
+    }
+}
+
+/// Inlined, so that a known `width` is copied without a call.
+#[inline(always)]
+fn scatter(columns: &mut Vec<Strip>, values: &ArrayRef, places: &[(u32, u32)], width: usize) {
+    let ((empty, others), nulls) = (raw_bytes(values).split_at(width), values.nulls());
+    let is_valid = |at| nulls.is_none_or(|nulls| nulls.is_valid(at));
+    let fill = |Strip { values, validity }| {
+        let cells = parallel::zeroed(values);
+        if !is_valid(0) {
+            validity.fill(0);
+        } else if empty.iter().any(|&byte| byte != 0) {
+            cells.chunks_exact_mut(width).for_each(|cell| cell.copy_from_slice(empty));
+        }
+        (cells, validity)
+    };
+    let mut columns: Vec<_> = columns.drain(..).map(fill).collect();
+    for ((&(row, column), value), at) in places.iter().zip(others.chunks_exact(width)).zip(1..) {
+        let ((column, validity), row) = (&mut columns[column as usize], row as usize);
+        column[row * width..][..width].copy_from_slice(value);
+        let word = &mut validity[row / WORD];
+        let others = u64::from_le(*word) & !(1 << (row % WORD));
+        *word = (others | u64::from(is_valid(at)) << (row % WORD)).to_le();
     }
 }

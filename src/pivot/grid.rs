@@ -196,22 +196,24 @@ impl Grid {
     /// Calls `each` with the slot and cell of a row's cells, among which are all its occupied ones.
     #[inline(always)]
     pub fn each_in_row(&self, row: u32, mut each: impl FnMut(u32, u32)) {
-        match &self.layout {
-            Layout::Dense { stride } => {
-                (0..self.slots as u32).for_each(|slot| each(slot, row * *stride as u32 + slot))
-            }
-            Layout::Sparse { pairs, by_row } => {
-                let by_row =
-                    by_row.get_or_init(|| Groups::new(pairs.iter().map(|pair| pair.0), self.rows));
-                by_row
-                    .get(row as usize)
-                    .iter()
-                    .for_each(|&cell| each(pairs.get(cell as usize).1, cell));
+        match self.sparse_row(row) {
+            Some(cells) => cells.for_each(|(slot, cell)| each(slot, cell)),
+            None => {
+                let first = row * self.stride().unwrap_or_default() as u32;
+                (0..self.slots as u32).for_each(|slot| each(slot, first + slot));
             }
         }
     }
 
-    /// The row and slot of each cell of a sparse grid, all of which are occupied.
+    /// The slot and cell of a sparse grid's cells in one row, all of which are occupied.
+    #[inline(always)]
+    pub fn sparse_row(&self, row: u32) -> Option<impl Iterator<Item = (u32, u32)> + Clone> {
+        let Layout::Sparse { pairs, by_row } = &self.layout else { return None };
+        let by_row = by_row.get_or_init(|| Groups::new(pairs.iter().map(|pair| pair.0), self.rows));
+        Some(by_row.get(row as usize).iter().map(|&cell| (pairs.get(cell as usize).1, cell)))
+    }
+
+    /// The row and slot of each cell of a sparse grid.
     pub fn sparse_places(&self) -> Option<impl Iterator<Item = (u32, u32)>> {
         if let Layout::Sparse { pairs, .. } = &self.layout { Some(pairs.iter()) } else { None }
     }

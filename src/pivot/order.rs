@@ -15,8 +15,10 @@ use crate::{Result, interrupt, parallel};
 pub type RowRef = (u32, u32);
 
 fn all_rows(shards: &[&Shard]) -> Result<Vec<RowRef>> {
-    parallel::fill(shards.iter().map(|shard| shard.keys.count()).zip(0..), |shard, rows| {
+    parallel::fill(shards.iter().map(|shard| shard.keys.count()).zip(0..), |shard, room| {
+        let rows = parallel::zeroed(room);
         rows.iter_mut().zip(0..).for_each(|(place, row)| *place = (shard, row));
+        Ok(rows)
     })
 }
 
@@ -37,13 +39,15 @@ pub fn first_seen(shards: &[&Shard], input_rows: u64) -> Result<Vec<RowRef>> {
         Ok(Groups::new(shard.first_rows.iter().map(|first| (first >> shift) as u32), ranges))
     })?;
     let count = |range| by_range.iter().map(|groups| groups.get(range).len()).sum();
-    parallel::fill((0..ranges).map(|range| (count(range), range)), |range, sorted| {
+    parallel::fill((0..ranges).map(|range| (count(range), range)), |range, room| {
+        let sorted = parallel::zeroed(room);
         let mut rows: Vec<(u64, RowRef)> = Vec::with_capacity(sorted.len());
         for ((shard, groups), at) in shards.iter().zip(&by_range).zip(0..) {
             let offset = |row: u32| shard.first_rows[row as usize] - ((range as u64) << shift);
             rows.extend(groups.get(range).iter().map(|&row| (offset(row), (at, row))));
         }
         by_distinct_number(rows, 1 << shift, sorted);
+        Ok(sorted)
     })
 }
 

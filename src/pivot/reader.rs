@@ -13,6 +13,7 @@ use crate::aggregate::{CellBlock, CellRef, Fault, Sink, States};
 use crate::arrays::{cast, roomy};
 use crate::expr::Bound;
 use crate::keys::Groups;
+use crate::runs::stretch;
 use crate::types::type_name;
 use crate::{Error, Result, table};
 
@@ -59,10 +60,8 @@ impl Cells {
 impl Reader<'_> {
     /// Asks for the states of `rows`, shard by shard, which memory delivers fastest.
     pub fn prefetch(&self, rows: &[RowRef]) {
-        if let [(shard, first), .., (last_shard, last)] = *rows
-            && (shard, first + rows.len() as u32 - 1) == (last_shard, last)
-        {
-            return self.shards[shard as usize].grid.prefetch_rows(first..last + 1);
+        if let Some((shard, rows)) = stretch(rows) {
+            return self.shards[shard].grid.prefetch_rows(rows.start as u32..rows.end as u32);
         }
         let by_shard = Groups::new(rows.iter().map(|row| row.0), self.shards.len());
         for (shard, row) in by_shard.rows.iter().map(|&at| rows[at as usize]) {
@@ -105,8 +104,13 @@ impl Reader<'_> {
             }
         }
         for (at, &row) in rows.iter().enumerate().filter(|(at, _)| firsts[*at].1 == 0) {
-            self.each_in_row(row, columns, |position, cell| {
-                cells[position as usize * rows.len() + at] = cell
+            let positions = self.positions(columns);
+            self.shards[row.0 as usize].grid.each_in_row(row.1, |slot, cell| {
+                let position = positions[slot as usize];
+                if position != NO_SLOT {
+                    cells[position as usize * rows.len() + at] =
+                        CellRef { source: row.0 + 1, cell };
+                }
             });
         }
         CellBlock { height, ..cells.into() }
@@ -119,53 +123,45 @@ impl Reader<'_> {
         };
         let rolled: Vec<_> = columns.spots.iter().zip(0..).filter_map(rolled).collect();
         let (mut cells, mut places) = (Vec::new(), Vec::new());
+        let positions = self.positions(columns);
+        let mut rows = rows;
         // A whole shard's cells can be taken as they lie.
         if let Some(&(shard, _)) = rows.first()
             && let grid = &self.shards[shard as usize].grid
             && rolled.is_empty()
-            && rows.iter().copied().eq((0..grid.rows() as u32).map(|row| (shard, row)))
+            && stretch(rows) == Some((shard as usize, 0..grid.rows()))
             && let Some(all) = grid.sparse_places()
         {
-            let positions = self.positions(columns);
             places.extend(all.map(|(row, slot)| (row, positions[slot as usize])));
             cells.extend((0..places.len() as u32).map(|cell| CellRef { source: shard + 1, cell }));
-            if places.iter().all(|place| place.1 != NO_SLOT) {
-                return (cells, places);
-            }
-            cells.clear();
-            places.clear();
+            rows = &[];
         }
-        for (&row, at) in rows.iter().zip(0..) {
-            let is_sparse = self.shards[row.0 as usize].grid.stride().is_none();
-            let mut add = |position, cell: CellRef, is_known: bool| {
-                if is_known || self.is_occupied(cell) {
+        for (&(shard, row), at) in rows.iter().zip(0..) {
+            let (grid, source) = (&self.shards[shard as usize].grid, shard + 1);
+            match grid.sparse_row(row) {
+                Some(row) => {
+                    cells.extend(row.clone().map(|(_, cell)| CellRef { source, cell }));
+                    places.extend(row.map(|(slot, _)| (at, positions[slot as usize])));
+                }
+                None => grid.each_in_row(row, |slot, cell| {
+                    if grid.states.is_occupied(cell) {
+                        cells.push(CellRef { source, cell });
+                        places.push((at, positions[slot as usize]));
+                    }
+                }),
+            }
+            for &(column, position) in &rolled {
+                let cell = self.rolled_cell(column, (shard, row));
+                if self.is_occupied(cell) {
                     cells.push(cell);
                     places.push((at, position));
                 }
-            };
-            self.each_in_row(row, columns, |position, cell| add(position, cell, is_sparse));
-            rolled.iter().for_each(|&(column, position)| {
-                add(position, self.rolled_cell(column, row), false)
-            });
+            }
+        }
+        if places.iter().fold(false, |any, place| any | (place.1 == NO_SLOT)) {
+            return cells.into_iter().zip(places).filter(|(_, place)| place.1 != NO_SLOT).unzip();
         }
         (cells, places)
-    }
-
-    /// Calls `each` with the position and cell of a row's slots, or at least of the occupied ones.
-    #[inline(always)]
-    fn each_in_row(
-        &self,
-        (shard, row): RowRef,
-        columns: &Spots,
-        mut each: impl FnMut(u32, CellRef),
-    ) {
-        let positions = self.positions(columns);
-        self.shards[shard as usize].grid.each_in_row(row, |slot, cell| {
-            match positions[slot as usize] {
-                NO_SLOT => {}
-                position => each(position, CellRef { source: shard + 1, cell }),
-            }
-        });
     }
 
     /// The position in `columns` of each slot.

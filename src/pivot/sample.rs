@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use super::input::Input;
 use super::program::Program;
 use super::shard::Part;
-use crate::keys::KeyTable;
+use crate::keys::{Groups, KeyTable};
 use crate::{Result, parallel};
 
 /// The most rows that are read in one piece.
@@ -82,6 +82,21 @@ impl Sample {
     /// Whether the values of the first column go up, and never down.
     pub fn ascends(&self) -> bool {
         self.table.ascending_range().is_some_and(|(first, last)| first < last)
+    }
+
+    /// A column of the index in which no value has more than a tiny share of the keys.
+    pub fn even_column(&self, program: &Program) -> Result<Option<usize>> {
+        const KEYS: usize = 1 << 12;
+        if self.table.count() < KEYS {
+            return Ok(None);
+        }
+        for (column, values) in self.table.keys()?.chunks(1).enumerate() {
+            let codes = program.key_table(column..column + 1).codes(values, 0..KEYS)?;
+            if Groups::new(codes.into_iter(), KEYS).iter().all(|keys| keys.len() <= 4) {
+                return Ok(Some(column));
+            }
+        }
+        Ok(None)
     }
 
     /// How many keys there are in all. Chao's estimate of the unseen ones is a lower bound that a

@@ -40,6 +40,8 @@ const GLANCE_ROWS: usize = 1 << 11;
 pub struct Round {
     pub tasks: Vec<Range<usize>>,
     pub route: Route,
+    /// The columns of the index whose hash is a row's bucket.
+    pub hashed: Range<usize>,
     /// The input's first pivot keys. Tasks start with them, so that their slots are likely to agree.
     pub on: KeyTable,
 }
@@ -77,7 +79,13 @@ fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
 }
 
 /// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
-pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Vec<Round>> {
+/// Earlier rows may have settled which columns are `hashed`.
+pub fn rounds(
+    program: &Program,
+    input: &Input,
+    copy_rounds: usize,
+    mut hashed: Option<Range<usize>>,
+) -> Result<Vec<Round>> {
     let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
     let mut on = program.key_table(program.on());
     if input.rows >= SAMPLED_ROWS {
@@ -106,6 +114,10 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
             tasks = (rows / (16 * cost)).clamp(MIN_TASKS, MAX_TASKS);
         } else if route == Route::Adaptive {
             route = Route::Scattered;
+            // With all the keys of one value in one shard, no other shard has to learn that value.
+            if hashed.is_none() && program.index().len() > 1 {
+                hashed = first.even_column(program)?.map(|column| column..column + 1);
+            }
             // A state that outgrows any copy is better made at once.
             let rounds = if cost > 16 * input.rows { 1 } else { copy_rounds };
             round_rows = input.rows.div_ceil(rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
@@ -130,6 +142,7 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
         Ok(Round {
             tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(),
             route,
+            hashed: hashed.clone().unwrap_or(program.index()),
             on: on.clone(),
         })
     };
@@ -138,9 +151,10 @@ pub fn rounds(program: &Program, input: &Input, copy_rounds: usize) -> Result<Ve
 }
 
 /// By how much a grid overstates the cells to come. A small one is faster dense, even if it is twice
-/// as empty as others may be. Kept values are not: each empty cell costs them more.
+/// as empty as others may be. Wide states and kept values are not: each empty cell costs more.
 pub fn leeway(program: &Program, input: &Input) -> usize {
-    if input.rows < SAMPLED_ROWS && !program.aggregates.keep() { 2 } else { 1 }
+    let is_light = !program.aggregates.keep() && program.aggregates.width() < 16;
+    if input.rows < SAMPLED_ROWS && is_light { 2 } else { 1 }
 }
 
 /// Where some leading `columns` of the index change, if that is soon, or else where `rows` start.

@@ -16,8 +16,9 @@ const SHARD_CELLS: usize = 1 << 14;
 
 pub struct Store {
     pub shards: Vec<Shard>,
-    /// Whether each shard has the keys of equally many consecutive buckets. Adding needs that.
-    by_bucket: bool,
+    /// The columns whose hash is the bucket, if each of several shards has the keys of equally many
+    /// consecutive buckets. Adding needs that.
+    pub hashed: Option<Range<usize>>,
     /// How many leading columns of the index are the key.
     pub columns: usize,
     pub budget: Budget,
@@ -55,7 +56,7 @@ impl Store {
 
     /// A store of shards that hold any keys, but none of the same.
     pub fn of_shards(shards: Vec<Shard>, columns: usize, budget: &Budget) -> Self {
-        Self { by_bucket: shards.len() == 1, shards, columns, budget: budget.clone() }
+        Self { hashed: None, shards, columns, budget: budget.clone() }
     }
 
     pub fn rows(&self) -> usize {
@@ -67,9 +68,9 @@ impl Store {
     }
 
     /// A donor for each shard, keyed by the first `columns` columns of the index.
-    pub fn donors(&self, columns: usize) -> Result<Vec<Donor>> {
+    pub fn donors(&self, columns: usize, hashed: &Range<usize>) -> Result<Vec<Donor>> {
         parallel::map(&self.shards, self.rows(), |shard| {
-            Donor::new(&shard.keys.keys()?[..columns], &shard.first_rows)
+            Donor::new(&shard.keys.keys()?[..columns], hashed.clone(), &shard.first_rows)
         })
     }
 
@@ -86,9 +87,9 @@ impl Store {
         })
     }
 
-    /// Takes in `pieces`, which are in input order.
+    /// Takes in `pieces`, which are in input order and have all their columns hashed.
     pub fn add(&mut self, pieces: &[Piece], program: &Program, on: &KeyTable) -> Result<()> {
-        self.add_unsealed(pieces, 1.0, program, on)?;
+        self.add_unsealed(pieces, &(0..self.columns), 1.0, program, on)?;
         self.seal()
     }
 
@@ -99,10 +100,12 @@ impl Store {
         parallel::map(&mut self.shards, work, Shard::seal).map(drop)
     }
 
-    /// As [`Store::add`], for pieces that are the first of `factor` times as many.
+    /// As [`Store::add`], for pieces with these columns `hashed`, which are the first of `factor`
+    /// times as many.
     pub fn add_unsealed(
         &mut self,
         pieces: &[Piece],
+        hashed: &Range<usize>,
         factor: f64,
         program: &Program,
         on: &KeyTable,
@@ -114,16 +117,18 @@ impl Store {
         // Moving to more shards costs a pass over the cells, so it has to gain a lot.
         let gains =
             self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 };
-        if gains || !self.by_bucket {
+        if gains || (self.shards.len() > 1 && self.hashed.as_ref() != Some(hashed)) {
+            let by = (wanted > 1).then(|| hashed.clone());
             self.seal()?;
             let shards =
                 (0..wanted).map(|_| Shard::new(program, self.columns, &self.budget)).collect();
             let old = std::mem::replace(
                 self,
-                Self { by_bucket: true, ..Self::of_shards(shards, self.columns, &self.budget) },
+                Self { hashed: by, ..Self::of_shards(shards, self.columns, &self.budget) },
             );
             if old.rows() > 0 {
-                let (donors, same_slots) = (old.donors(old.columns)?, same_slots(program, on));
+                let (donors, same_slots) =
+                    (old.donors(old.columns, hashed)?, same_slots(program, on));
                 self.spread(
                     &old.pieces(&donors, &same_slots).collect::<Vec<_>>(),
                     old.cells(),
@@ -183,7 +188,7 @@ impl Store {
         let mut totals = Self::new(program, columns, on, &self.budget)?;
         let slots = same_slots(program, on);
         if columns > 0 || self.shards.len() == 1 {
-            let donors = self.donors(columns)?;
+            let donors = self.donors(columns, &(0..columns))?;
             totals.add(&self.pieces(&donors, &slots).collect::<Vec<_>>(), program, on)?;
             return Ok(totals);
         }
@@ -192,7 +197,7 @@ impl Store {
         let shards = parallel::map(groups, self.cells(), |shards| {
             let mut total = Shard::new(program, 0, &self.budget);
             for Shard { first_rows, grid, .. } in shards {
-                let donor = &Donor::new(&[], first_rows)?;
+                let donor = &Donor::new(&[], 0..0, first_rows)?;
                 total.take_in(
                     &[Part::Cells { donor, grid, rows: 0..first_rows.len(), slots: &slots }],
                     program,
@@ -203,7 +208,7 @@ impl Store {
         })?;
         let partial = Self::of_shards(shards, columns, &self.budget);
         totals.add(
-            &partial.pieces(&partial.donors(0)?, &slots).collect::<Vec<_>>(),
+            &partial.pieces(&partial.donors(0, &(0..0))?, &slots).collect::<Vec<_>>(),
             program,
             on,
         )?;

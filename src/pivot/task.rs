@@ -98,7 +98,7 @@ impl Task<'_> {
     }
 
     fn scatter(&self, morsel: &Morsel) -> Result<Scattered> {
-        let buckets = sort_by_bucket(&morsel.index, morsel.rows);
+        let buckets = sort_by_bucket(&morsel.index[self.round.hashed.clone()], morsel.rows);
         let morsel = morsel.select(&self.pivot.program, buckets.rows)?;
         let _claim = self.budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
         Ok(Scattered { morsel, starts: buckets.starts, _claim })

@@ -102,7 +102,7 @@ impl Pivot {
                 for (call, ranks) in &ranks {
                     grid.states.rerank(*call, ranks)?;
                 }
-                Ok((Donor::new(&recode(0, &keys)?, &first_rows)?, grid))
+                Ok((Donor::new(&recode(0, &keys)?, 0..keys.len(), &first_rows)?, grid))
             },
         )?;
         let pieces: Vec<_> =

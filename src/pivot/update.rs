@@ -12,7 +12,7 @@ use super::input::Input;
 use super::morsel::Morsel;
 use super::program::Program;
 use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, leeway, rounds};
-use super::shard::{Part, Shard};
+use super::shard::Part;
 use super::store::{Store, same_slots};
 use super::task::{Partial, Task};
 use crate::arrays::bytes_of;
@@ -60,7 +60,7 @@ impl Pivot {
         if self.store.shards.len() == 1 && is_for_one_thread(&self.program, &input)? {
             self.read_directly(&input)?;
         } else {
-            for round in rounds(&self.program, &input, copy_rounds)? {
+            for round in rounds(&self.program, &input, copy_rounds, self.store.hashed.clone())? {
                 self.read_round(&input, &round)?;
             }
             self.store.seal()?;
@@ -124,8 +124,9 @@ impl Pivot {
             return self.keep_shards(partials, &slots, rows);
         }
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
-        let donors =
-            parallel::map(shards(), 4 * keys, |shard| shard.map(Shard::donor).transpose())?;
+        let donors = parallel::map(shards(), 4 * keys, |shard| {
+            shard.map(|shard| shard.donor(round.hashed.clone())).transpose()
+        })?;
         let sorted: Vec<_> = donors.iter().flatten().map(|donor| &donor.sorted).collect();
         if may_stand && are_distinct(&self.program.codecs[self.program.index()], &sorted)? {
             return self.keep_shards(partials, &slots, rows);
@@ -134,7 +135,13 @@ impl Pivot {
         let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))
             .flat_map(|((partial, donor), slots)| partial.pieces(donor.as_ref(), slots, is_listed))
             .collect();
-        self.store.add_unsealed(&pieces, input.rows as f64 / rows as f64, &self.program, &self.on)
+        self.store.add_unsealed(
+            &pieces,
+            &round.hashed,
+            input.rows as f64 / rows as f64,
+            &self.program,
+            &self.on,
+        )
     }
 
     /// Makes the tasks' shards, which share no key, the store. Nothing has to be merged.

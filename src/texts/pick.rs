@@ -13,7 +13,7 @@ use arrow::error::ArrowError;
 use crate::Result;
 
 /// Copying a fixed number of bytes and giving back the rest is quicker than copying a varying few.
-const NARROW: usize = 16;
+pub(super) const NARROW: usize = 16;
 const WIDE: usize = 48;
 
 /// The values at `rows`, with these `nulls`.

@@ -29,28 +29,17 @@ pub fn gather<T: ArrowNativeType>(
     null: Option<T>,
     read: impl Fn(usize, &dyn Array) -> ScalarBuffer<T> + Sync,
 ) -> Result<Vec<T>> {
-    let rows = chunks.iter().map(|chunk| chunk.len()).sum();
-    let mut joined = Vec::with_capacity(rows);
-    let mut unwritten = &mut joined.spare_capacity_mut()[..rows];
-    let mut pieces = Vec::new();
-    for (number, chunk) in chunks.iter().enumerate() {
-        let (target, rest) = unwritten.split_at_mut(chunk.len());
-        unwritten = rest;
-        let starts = (0..).step_by(PIECE_ROWS);
-        pieces.extend(target.chunks_mut(PIECE_ROWS).zip(starts).map(|piece| (number, piece)));
-    }
-    parallel::map(pieces, rows, |(number, (target, start))| {
-        let piece = chunks[number].slice(start, target.len());
-        let written = target.write_copy_of_slice(&read(number, &piece));
+    let pieces = chunks.iter().enumerate().flat_map(|(number, chunk)| {
+        parallel::ranges(0..chunk.len(), PIECE_ROWS).map(move |rows| (rows.len(), (number, rows)))
+    });
+    parallel::fill(pieces, |(number, rows), room| {
+        let piece = chunks[number].slice(rows.start, rows.len());
+        let written = room.write_copy_of_slice(&read(number, &piece));
         if let (Some(null), Some(nulls)) = (null, piece.nulls()) {
             fill_nulls(written, nulls, null);
         }
-        Ok(())
-    })?;
-    // SAFETY: the pieces cover all rows, and `write_copy_of_slice` has filled each one whole.
-    // Zeroing the buffer first would add a pass on one thread that takes as long as the copy.
-    unsafe { joined.set_len(rows) };
-    Ok(joined)
+        Ok(written)
+    })
 }
 
 pub fn fill_nulls<T: Copy>(values: &mut [T], nulls: &NullBuffer, null: T) {
