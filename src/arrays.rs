@@ -20,7 +20,7 @@ use half::f16;
 use crate::limits::Budget;
 use crate::texts::{self, Texts};
 use crate::types::{decode, decoded_type};
-use crate::{Result, interrupt, parallel};
+use crate::{Result, bits, interrupt, parallel};
 
 /// The values of a fixed-width array as bytes, or `None` for any other array.
 pub fn raw_values(array: &dyn Array) -> Option<Buffer> {
@@ -91,6 +91,11 @@ pub fn dictionary(keys: &dyn Array, values: ArrayRef) -> Result<ArrayRef> {
 pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     if array.data_type() == to {
         return Ok(array.clone());
+    }
+    // Arrow goes bit by bit.
+    if let (Some(flags), DataType::UInt8 | DataType::Int8) = (array.as_boolean_opt(), to) {
+        let bytes = bits::spread(flags.values()).into_inner();
+        return from_raw(to, flags.len(), bytes, flags.nulls().cloned());
     }
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })?)
 }

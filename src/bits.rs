@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::buffer::BooleanBuffer;
+use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::util::bit_chunk_iterator::BitChunks;
 
 /// For each byte, the positions of its set bits and how many there are.
@@ -37,6 +37,17 @@ pub fn pack(bytes: &[u8; 64]) -> u64 {
     let pack =
         |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     bytes.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | pack(eight))
+}
+
+/// A byte for each bit.
+pub fn spread(bits: &BooleanBuffer) -> ScalarBuffer<u8> {
+    // Copies the byte eight times, keeps one bit of each copy, and carries that to the lowest.
+    let spread = |byte: &u8| {
+        let one_bit_each = (u64::from(*byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+        ((one_bit_each + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
+    };
+    let bytes: Vec<[u8; 8]> = bits.sliced().iter().map(spread).collect();
+    ScalarBuffer::from(bytes.into_flattened()).slice(0, bits.len())
 }
 
 /// How much longer than their count the room for positions has to be.

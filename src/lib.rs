@@ -11,6 +11,7 @@ pub mod parallel;
 mod prefetch;
 mod runs;
 pub mod table;
+mod wide;
 
 // Values and their types.
 pub mod arrays;

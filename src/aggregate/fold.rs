@@ -155,7 +155,18 @@ impl<F: Fold> Folder for F {
                 |state, at| step(state, picks[at] as usize),
             );
         }
-        feed::<F>(bytes, place, cells, ahead, F::stepper(arguments, start..start + cells.len()))
+        crate::wide::run(
+            #[inline(always)]
+            || {
+                feed::<F>(
+                    bytes,
+                    place,
+                    cells,
+                    ahead,
+                    F::stepper(arguments, start..start + cells.len()),
+                )
+            },
+        )
     }
 
     fn sift<'a>(

@@ -1,10 +1,10 @@
 //! Arguments in the form that the kernels read.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::DataType;
 use arrow::util::bit_iterator::BitSliceIterator;
 use bytemuck::Pod;
@@ -63,6 +63,7 @@ impl Shape {
 pub struct Arguments {
     pub(super) arrays: Vec<ArrayRef>,
     raw: Vec<Buffer>,
+    validity: OnceLock<ScalarBuffer<u8>>,
     /// The rows that count, unless all do.
     pub(super) counted: Option<NullBuffer>,
     /// Whether none of those has a null.
@@ -81,7 +82,19 @@ impl Arguments {
             NullBuffer::union(all.as_ref(), array.logical_nulls().as_ref())
         });
         let raw = arrays.iter().map(|array| raw_values(array).unwrap_or_default()).collect();
-        Self { arrays, raw, are_filled, counted: counted.filter(|nulls| nulls.null_count() > 0) }
+        Self {
+            arrays,
+            raw,
+            validity: OnceLock::new(),
+            are_filled,
+            counted: counted.filter(|nulls| nulls.null_count() > 0),
+        }
+    }
+
+    /// A byte for each row of the first array, which is 0 if it is null. Empty if none is.
+    pub(super) fn validity(&self) -> &[u8] {
+        let nulls = self.arrays[0].nulls().filter(|nulls| nulls.null_count() > 0);
+        nulls.map_or(&[], |nulls| self.validity.get_or_init(|| bits::spread(nulls.inner())))
     }
 
     pub(super) fn rows(&self) -> Range<usize> {

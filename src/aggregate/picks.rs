@@ -3,7 +3,6 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use arrow::array::Array;
 use bytemuck::{Pod, Zeroable};
 
 use super::Arguments;
@@ -26,15 +25,9 @@ fn reader<const WIDTH: usize>(
     rows: Range<usize>,
 ) -> impl Fn(usize) -> Picked<[u8; WIDTH]> {
     let values = arguments.values::<[u8; WIDTH]>(0, &rows);
-    let nulls = arguments.arrays[0].nulls().filter(|nulls| nulls.null_count() > 0);
-    let (bits, start) =
-        nulls.map_or((&[][..], 0), |nulls| (nulls.validity(), nulls.offset() + rows.start));
+    let validity = arguments.validity().get(rows).unwrap_or_default();
     #[inline(always)]
-    move |row| {
-        let is_valid =
-            bits.get((start + row) / 8).map_or(1, |byte| byte >> ((start + row) % 8) & 1);
-        Picked { value: values[row], kind: NULL + is_valid }
-    }
+    move |row| Picked { value: values[row], kind: NULL + validity.get(row).unwrap_or(&1) }
 }
 
 /// The only row's value.

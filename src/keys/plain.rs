@@ -28,8 +28,34 @@ pub trait Layout<'a>: Runs + Copy {
     /// The `N` bytes at which a row's key starts, and the key's length. Reading past its end and
     /// masking is far cheaper than a copy of unknown length, but fails at the end of a buffer.
     fn window<const N: usize>(self, row: usize) -> Option<(&'a [u8; N], usize)>;
-    /// Just `count` rows from `start`, which spares a loop over them its bounds checks.
-    fn part(self, start: usize, count: usize) -> Self;
+
+    /// Shows `each` the windows of so many `ROWS` from `start`. False if a key has none, or is
+    /// longer than `most`, which is at most `N`.
+    #[inline(always)]
+    fn each_window<const N: usize, const ROWS: usize>(
+        self,
+        start: usize,
+        most: usize,
+        each: impl FnMut(usize, &'a [u8; N], usize),
+    ) -> bool {
+        one_by_one::<N, ROWS>(self, start, most, each)
+    }
+}
+
+#[inline(always)]
+fn one_by_one<'a, const N: usize, const ROWS: usize>(
+    keys: impl Layout<'a>,
+    start: usize,
+    most: usize,
+    mut each: impl FnMut(usize, &'a [u8; N], usize),
+) -> bool {
+    for at in 0..ROWS {
+        let Some((bytes, len)) = keys.window(start + at).filter(|window| window.1 <= most) else {
+            return false;
+        };
+        each(at, bytes, len);
+    }
+    true
 }
 
 /// Shows `visitor` the keys of `rows`. Those under nulls are arbitrary.
@@ -65,9 +91,29 @@ impl<'a, O: OffsetSizeTrait> Offsets<'a, O> {
 }
 
 impl<'a, O: OffsetSizeTrait> Layout<'a> for Offsets<'a, O> {
+    /// One test of the buffer's length serves them all.
     #[inline(always)]
-    fn part(self, start: usize, count: usize) -> Self {
-        Self { offsets: &self.offsets[start..][..count + 1], ..self }
+    fn each_window<const N: usize, const ROWS: usize>(
+        self,
+        start: usize,
+        most: usize,
+        mut each: impl FnMut(usize, &'a [u8; N], usize),
+    ) -> bool {
+        let offsets = &self.offsets[start..][..ROWS + 1];
+        let mut from = Self::position(offsets[0]);
+        if from + ROWS * N > self.bytes.len() {
+            return one_by_one::<N, ROWS>(self, start, most, each);
+        }
+        for at in 0..ROWS {
+            let to = Self::position(offsets[at + 1]);
+            if to.wrapping_sub(from) > most.min(N) {
+                return false;
+            }
+            // SAFETY: each earlier key had at most `N` bytes, so this window is within those tested.
+            each(at, unsafe { &*self.bytes.as_ptr().add(from).cast() }, to - from);
+            from = to;
+        }
+        true
     }
 
     #[inline(always)]
@@ -121,11 +167,6 @@ impl<'a> Views<'a> {
 }
 
 impl<'a> Layout<'a> for Views<'a> {
-    #[inline(always)]
-    fn part(self, start: usize, _: usize) -> Self {
-        Self { start: self.start + start, views: &self.views[start..], ..self }
-    }
-
     #[inline(always)]
     fn bytes(self, row: usize) -> &'a [u8] {
         // The view under a null may point anywhere.

@@ -73,6 +73,7 @@ mod instructions {
         __m128i, _mm_aesenc_si128, _mm_and_si128, _mm_cvtsi128_si64, _mm_or_si128, _mm_set1_epi64x,
         _mm_setzero_si128, _mm_testz_si128, _mm_xor_si128,
     };
+    use std::ptr::read_volatile;
 
     use bytemuck::{cast, cast_ref};
 
@@ -153,29 +154,35 @@ mod instructions {
             }
             let displacements = if DISPLACES { &self.displacements[..entries.len()] } else { &[] };
             for codes in codes[start..].as_chunks_mut::<GROUP>().0 {
-                let (mut differences, keys) = ([_mm_setzero_si128(); 2], keys.part(start, GROUP));
-                for (at, code) in codes.iter_mut().enumerate() {
-                    let Some((bytes, len)) = keys.window::<BYTES>(at) else { return start };
-                    if len > BYTES - TAIL {
-                        return start;
-                    }
-                    let mut key = [_mm_setzero_si128(); WORDS];
-                    for (word, bytes) in bytes.as_chunks::<WORD>().0.iter().enumerate() {
-                        key[word] = _mm_and_si128(cast(*bytes), cast(SHAPES[word][len]));
-                    }
-                    key[WORDS - 1] = _mm_or_si128(key[WORDS - 1], cast(SHAPES[MAX_WORDS][len]));
-                    let at = place(mix(key.into_iter(), seed), displacements, entries.len());
-                    // SAFETY: a place is masked by the last index.
-                    let entry = unsafe { entries.get_unchecked(at) };
-                    for word in 0..WORDS {
-                        let all = &mut differences[usize::from(word + 1 == WORDS)];
-                        *all = _mm_or_si128(*all, _mm_xor_si128(key[word], cast(entry[word])));
-                    }
-                    *code = cast_ref::<_, [u16; 8]>(&entry[WORDS - 1])[7].into();
-                }
+                let mut differences = [_mm_setzero_si128(); 2];
+                let fit = keys.each_window::<BYTES, GROUP>(
+                    start,
+                    BYTES - TAIL,
+                    #[inline(always)]
+                    |row, bytes, len| {
+                        let mut key = [_mm_setzero_si128(); WORDS];
+                        for (word, bytes) in bytes.as_chunks::<WORD>().0.iter().enumerate() {
+                            key[word] = _mm_and_si128(cast(*bytes), cast(SHAPES[word][len]));
+                        }
+                        key[WORDS - 1] = _mm_or_si128(key[WORDS - 1], cast(SHAPES[MAX_WORDS][len]));
+                        let at = place(mix(key.into_iter(), seed), displacements, entries.len());
+                        // SAFETY: a place is masked by the last index.
+                        let entry = unsafe { entries.get_unchecked(at) };
+                        for word in 0..WORDS {
+                            let all = &mut differences[usize::from(word + 1 == WORDS)];
+                            *all = _mm_or_si128(*all, _mm_xor_si128(key[word], cast(entry[word])));
+                        }
+                        // SAFETY: it is a reference. Being volatile keeps it a load, which is cheaper
+                        // than taking the code out of a register.
+                        codes[row] = unsafe {
+                            read_volatile(&cast_ref::<_, [u16; 8]>(&entry[WORDS - 1])[7])
+                        }
+                        .into();
+                    },
+                );
                 let all =
                     _mm_or_si128(differences[0], _mm_and_si128(differences[1], cast(KEY_BITS)));
-                if _mm_testz_si128(all, all) == 0 {
+                if !fit || _mm_testz_si128(all, all) == 0 {
                     break;
                 }
                 start += GROUP;

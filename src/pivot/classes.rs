@@ -34,7 +34,7 @@ pub fn feed(
     let mut classes = program.key_table(program.tested.clone());
     // For the listed keys and for each test, the slot that each class feeds.
     let mut maps: Vec<Vec<u32>> = Vec::new();
-    let mut read = 0;
+    let (mut read, mut found) = (0, Vec::new());
     while read < rows.len() {
         interrupt::check()?;
         let window = input.window(rows.start + read..rows.end, IN_PLACE);
@@ -54,7 +54,7 @@ pub fn feed(
             break;
         }
         if classes.count() > known {
-            let routed = Morsel::read(program, &window, on)?;
+            let routed = Morsel::read(program, &window, on, Vec::new())?;
             maps.resize(1 + routed.tests.len(), Vec::new());
             for row in first_positions(&codes, known..classes.count()) {
                 maps.iter_mut()
@@ -64,7 +64,7 @@ pub fn feed(
         }
         let morsel = Morsel::with_codes(program, &window, codes)?;
         let parts = [Part::whole(&morsel)];
-        let found = shard.find_rows(&parts)?;
+        shard.find_rows(&parts, &mut found)?;
         read += window.rows;
         shard.grid.reserve(shard.keys.count(), classes.count(), rows.len() / 4)?;
         shard.feed(&parts, &found, program, on)?;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::aggregate::{Aggregates, Fault, States};
 use crate::keys::{BLOCK, Groups, Pairs};
 use crate::limits::{Budget, Claim};
-use crate::{Result, interrupt};
+use crate::{Result, interrupt, wide};
 
 /// In a map of slots: a slot that goes nowhere.
 pub const NO_SLOT: u32 = u32::MAX;
@@ -169,14 +169,20 @@ impl Grid {
 
     /// Writes the cell of each row and slot, which are within the reserved shape.
     pub fn locate(&mut self, rows: &[u32], slots: &[u32], cells: &mut Vec<u32>) -> Result<()> {
-        cells.clear();
+        cells.resize(rows.len(), 0);
         match &mut self.layout {
             Layout::Dense { stride } => {
                 let stride = *stride as u32;
-                cells.extend(rows.iter().zip(slots).map(|(row, slot)| row * stride + slot));
+                wide::run(
+                    #[inline(always)]
+                    || {
+                        for (cell, (row, slot)) in cells.iter_mut().zip(rows.iter().zip(slots)) {
+                            *cell = row * stride + slot;
+                        }
+                    },
+                );
             }
             Layout::Sparse { pairs, .. } => {
-                cells.resize(rows.len(), 0);
                 pairs.encode(rows, slots, (self.rows, self.slots), cells);
                 self.settle_claim()?;
                 self.states.resize(self.cells());

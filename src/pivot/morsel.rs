@@ -35,13 +35,18 @@ pub struct Morsel {
 }
 
 impl Morsel {
-    /// Reads a window, adding its pivot keys to `on`.
-    pub fn read(program: &Program, window: &Window, on: &mut KeyTable) -> Result<Self> {
+    /// Reads a window, adding its pivot keys to `on`. The `codes` of an earlier one can be used again.
+    pub fn read(
+        program: &Program,
+        window: &Window,
+        on: &mut KeyTable,
+        mut codes: Vec<u32>,
+    ) -> Result<Self> {
         let slots = program.listed_slots();
-        let codes = match slots {
-            Some(ListedSlots { keys: 0, .. }) => Vec::new(),
-            _ => on.codes(&window.keys(program, program.on())?, 0..window.rows)?,
-        };
+        if !matches!(slots, Some(ListedSlots { keys: 0, .. })) {
+            codes.resize(window.rows, 0);
+            on.encode(&window.keys(program, program.on())?, 0, &mut codes)?;
+        }
         let mut morsel = Self::with_codes(program, window, codes)?;
         let Some((listing, slots)) = program.listing().zip(slots) else { return Ok(morsel) };
         morsel.listed = (on.count() > slots.keys as usize).then_some(slots.keys);

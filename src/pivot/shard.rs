@@ -99,7 +99,8 @@ impl Shard {
             self.keys.prefetch();
         }
         // With all the keys known first, the grid grows once.
-        let rows = self.find_rows(parts)?;
+        let mut rows = Vec::new();
+        self.find_rows(parts, &mut rows)?;
         if touches_most {
             self.grid.prefetch_all();
         }
@@ -121,9 +122,9 @@ impl Shard {
         self.grid.expect(keys, slots, rows);
     }
 
-    /// The row of each key of `parts`, new ones being added.
-    pub fn find_rows(&mut self, parts: &[Part]) -> Result<Vec<u32>> {
-        let mut all = vec![0; parts.iter().map(|part| part.rows().len()).sum()];
+    /// Leaves in `all` the row of each key of `parts`, new ones being added.
+    pub fn find_rows(&mut self, parts: &[Part], all: &mut Vec<u32>) -> Result<()> {
+        all.resize(parts.iter().map(|part| part.rows().len()).sum(), 0);
         let mut rest = all.as_mut_slice();
         for part in parts {
             interrupt::check()?;
@@ -141,8 +142,7 @@ impl Shard {
                 }
             }
         }
-        self.claim_keys()?;
-        Ok(all)
+        self.claim_keys()
     }
 
     fn note_first_rows(&mut self, rows: &[u32], number: impl Fn(usize) -> u64) {

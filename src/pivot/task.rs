@@ -47,6 +47,8 @@ impl Task<'_> {
         let mut shard = Shard::new(program, program.index().len(), budget);
         let mut read = classes::feed(&mut shard, program, input, rows.clone(), &mut on, budget)?;
         let (mut has_cells, mut scattered) = (read > 0, Vec::new());
+        // Zeroing these for each morsel would take a twentieth of the time.
+        let (mut codes, mut found) = (Vec::new(), Vec::new());
         while read < rows.len() {
             interrupt::check()?;
             let may_aggregate = scattered.is_empty() && self.round.route != Route::Scattered;
@@ -57,14 +59,15 @@ impl Task<'_> {
                 _ => IN_PLACE,
             };
             let window = input.window(rows.start + read..rows.end, size);
-            let morsel = Morsel::read(program, &window, &mut on)?;
+            let morsel = Morsel::read(program, &window, &mut on, codes)?;
             self.pivot.check_columns(&on)?;
             read += window.rows;
-            if may_aggregate && self.aggregate(&mut shard, &morsel, &on, read)? {
+            if may_aggregate && self.aggregate(&mut shard, &morsel, &on, read, &mut found)? {
                 has_cells = true;
             } else {
                 scattered.push(self.scatter(&morsel)?);
             }
+            codes = morsel.codes;
         }
         shard.seal()?;
         Ok(Partial { on, shard: has_cells.then_some(shard), scattered })
@@ -77,9 +80,10 @@ impl Task<'_> {
         morsel: &Morsel,
         on: &KeyTable,
         read: usize,
+        found: &mut Vec<u32>,
     ) -> Result<bool> {
         let (program, parts, rows) = (&self.pivot.program, [Part::whole(morsel)], self.rows.len());
-        let found = shard.find_rows(&parts)?;
+        shard.find_rows(&parts, found)?;
         let (keys, slots) = (shard.keys.count(), program.slots(on));
         let is_clustered = matches!(self.round.route, Route::Clustered(_))
             && (shard.keys.ascending_range().is_some() || found.is_sorted());
@@ -94,7 +98,7 @@ impl Task<'_> {
             }
         }
         shard.grid.reserve(keys, slots, leeway(program, self.input) * read.max(rows / 4))?;
-        shard.feed(&parts, &found, program, on).map(|()| true)
+        shard.feed(&parts, found, program, on).map(|()| true)
     }
 
     fn scatter(&self, morsel: &Morsel) -> Result<Scattered> {

@@ -77,21 +77,24 @@ impl Pivot {
         let (mut morsels, mut rows) = (Vec::new(), Vec::new());
         let mut read = || {
             for window in &windows {
-                morsels.push(Morsel::read(program, window, listed.as_mut().unwrap_or(on))?);
+                morsels.push(Morsel::read(
+                    program,
+                    window,
+                    listed.as_mut().unwrap_or(on),
+                    Vec::new(),
+                )?);
                 check_columns(program, limits, on)?;
             }
             Ok(())
         };
         if program.listing().is_some_and(|listing| listing.unlisted == Unlisted::Drop) {
             read()?;
-            rows = shard.find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)))?;
+            shard.find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)), &mut rows)?;
         } else {
             let find = || {
                 let morsels = windows.iter().map(|window| Morsel::of_index(program, window));
                 let morsels = morsels.collect::<Result<Vec<_>>>()?;
-                shard
-                    .find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)))
-                    .map(|found| rows = found)
+                shard.find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)), &mut rows)
             };
             parallel::both(input.rows, find, read)?;
         }

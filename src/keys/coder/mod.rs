@@ -11,7 +11,7 @@ use bytemuck::Zeroable;
 use super::BLOCK;
 use super::slots::{BATCH, Slots};
 use super::store::{Among, Bodies, Keys, Runs, reserve};
-use crate::{bits, parallel, prefetch, runs};
+use crate::{bits, parallel, prefetch, runs, wide};
 
 #[derive(Clone)]
 pub struct Coder<B: Bodies> {
@@ -194,9 +194,19 @@ fn by_runs<'a, H, K: Keys<'a, H> + Runs>(
 ) -> usize {
     // Long keys cost the most to look up.
     let worthwhile = if keys.whole_head(start).is_some() { K::WORTHWHILE } else { 8 };
-    runs::take_while_long(start..codes.len(), worthwhile, |rows| {
-        let (code, length) = (code_of(rows.start)?, keys.run_length(rows.clone()));
-        runs::fill_at_least(&mut codes[rows], length, code);
-        Some(length)
-    })
+    wide::run(
+        #[inline(always)]
+        || {
+            runs::take_while_long(
+                start..codes.len(),
+                worthwhile,
+                #[inline(always)]
+                |rows| {
+                    let (code, length) = (code_of(rows.start)?, keys.run_length(rows.clone()));
+                    runs::fill_at_least(&mut codes[rows], length, code);
+                    Some(length)
+                },
+            )
+        },
+    )
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::{BooleanBuffer, MutableBuffer, ScalarBuffer};
+use arrow::buffer::MutableBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType, TimeUnit};
 use half::f16;
 use numpy::PyArray1;
@@ -11,7 +11,7 @@ use numpy::ndarray::ArrayView1;
 use pyo3::prelude::*;
 
 use super::gather::{fill_nulls, gather, values_of};
-use crate::Result;
+use crate::{Result, bits};
 
 /// NumPy's name for the type, and the bits that stand for null in it.
 pub fn numpy_type(data_type: &DataType) -> Option<(String, u64)> {
@@ -41,7 +41,7 @@ pub fn to_numpy(data_type: &DataType, chunks: Vec<ArrayRef>) -> Result<(String, 
         Some(2) => numbers(chunks, null as u16)?,
         Some(4) => numbers(chunks, null as u32)?,
         Some(_) => numbers(chunks, null)?,
-        None => gather(&chunks, None, |_, piece| flags(piece.as_boolean().values()))?.into(),
+        None => gather(&chunks, None, |_, piece| bits::spread(piece.as_boolean().values()))?.into(),
     };
     Ok((name, Memory(values)))
 }
@@ -67,21 +67,10 @@ fn numbers<T: ArrowNativeType>(mut chunks: Vec<ArrayRef>, null: T) -> Result<Mut
 
 pub fn mask(chunks: &[ArrayRef]) -> Result<Memory> {
     let read = |_, piece: &dyn Array| match piece.nulls() {
-        Some(nulls) => flags(&!nulls.inner()),
+        Some(nulls) => bits::spread(&!nulls.inner()),
         None => vec![0; piece.len()].into(),
     };
     Ok(Memory(gather(chunks, None, read)?.into()))
-}
-
-/// A byte for each bit.
-fn flags(bits: &BooleanBuffer) -> ScalarBuffer<u8> {
-    // Copies the byte eight times, keeps one bit of each copy, and carries that to the lowest.
-    let spread = |byte: &u8| {
-        let one_bit_each = (u64::from(*byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
-        ((one_bit_each + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes()
-    };
-    let bytes: Vec<[u8; 8]> = bits.sliced().iter().map(spread).collect();
-    ScalarBuffer::from(bytes.into_flattened()).slice(0, bits.len())
 }
 
 #[pyclass(frozen, module = "pivotry._native")]
