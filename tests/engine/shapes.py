@@ -4,7 +4,7 @@ Up to 2^15 rows are read directly, and up to 2^18 if the first 2^11 have many ke
 into tasks of 2^15 rows or more, which aggregate while their keys repeat and otherwise scatter rows
 to shards. A grid is dense while one cell in eight is occupied. From 2^18 rows on, a
 sample decides the tasks, and those of input that is clustered by key become the shards. Kept values
-become a run at 2^17 rows, and a stream is read in rounds that grow from its first batch.
+become a run at 2^17 rows or more, and a stream is read in rounds that grow from its first batch.
 """
 
 from dataclasses import dataclass
@@ -46,6 +46,7 @@ SHAPES = {
     "direct": [uniform(TASK, 50, 8)],
     "direct and sparse": [uniform(3000, 1000, 200)],
     "direct for many keys": [uniform(TASK + 1, 9000, 3)],
+    "a wide result in panels": [uniform(TASK, 70, 500)],
     "tasks aggregate": [uniform(3 * TASK + 1, 100, 10)],
     "tasks scatter": [FEW_AT_FIRST, uniform(2 * TASK + 1, 15_000, 3)],
     "tasks scatter to sparse grids": [FEW_AT_FIRST, uniform(TASK + 1, 12_000, 40)],
@@ -67,7 +68,11 @@ SAMPLED_SHAPES = {
     "clustered, but keys come back": [ascending(SAMPLED // 2, 200, 1, 3)] * 2,
     "sorted blocks": [ascending(SAMPLED // 16, 3, 1, 3)] * 16,
     "clustered only at first": [ascending(TASK, 9, 1, 3), uniform(SAMPLED - TASK, 2000, 3)],
-    "scattered in rounds": [uniform(SAMPLED, 20_000, 2)],
+    "scattered, then more": [
+        uniform(SAMPLED, 20_000, 2),
+        uniform(TASK + 1, 900, 3),
+        diagonal(9, 4),
+    ],
 }
 
 

@@ -58,7 +58,7 @@ def test_cells_equal_duckdbs(shape):
 REPORT = {"index": ["g", "k"], "totals": True, "subtotals": True}
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, "clustered, then more"])
+@pytest.mark.parametrize("shape", [*SHAPES, "clustered, then more", "scattered, then more"])
 def test_totals_and_subtotals_equal_grouping_sets(shape):
     expected = oracle.pivot(pa.concat_tables(phases(shape)), FEW, ["g", "k"], totals=True)
     for result in results(spec(FEW, **REPORT), phases(shape)):
@@ -209,6 +209,36 @@ def test_quantiles_of_millions_of_values_in_one_cell_equal_numpys(distinct):
     table = pa.table({"c": np.zeros(len(values), "int8"), "v": values})
     wide = pv.pivot(table, "c", index=[], agg={f"q{q}": f"quantile_cont(v, {q})" for q in shares})
     assert list(wide.to_pylist()[0].values()) == pytest.approx(np.quantile(values, shares), 1e-12)
+
+
+@pytest.mark.parametrize("pattern", ["random", "few", "ascending", "every ninth", "all but those"])
+def test_quantiles_of_cells_of_every_size_equal_numpys(pattern):
+    """A cell of 729 to 999 values is judged by every ninth, which the last two patterns mislead."""
+    rng, sizes = np.random.default_rng(4), [*range(1, 40), *range(250, 260), *range(800, 820), 5000]
+    patterns = {
+        "random": lambda size: rng.normal(size=size),
+        "few": lambda size: rng.integers(3, size=size) / 2,
+        "ascending": lambda size: np.arange(size) / 2,
+        "every ninth": lambda size: rng.random(size) + (np.arange(size) % 9 == 0),
+        "all but those": lambda size: rng.random(size) + (np.arange(size) % 9 != 0),
+    }
+    cells, shares = [patterns[pattern](size) for size in sizes * 3], [0, 0.02, 0.5, 0.77, 1]
+    keys = np.repeat(np.arange(len(cells)), sizes * 3)
+    table = pa.table({"k": keys, "c": np.zeros_like(keys), "v": np.concatenate(cells)})
+    wide = pv.pivot(table, "c", agg={f"q{q}": f"quantile_cont(v, {q})" for q in shares})
+    expected = np.transpose([np.quantile(cell, shares) for cell in cells])
+    np.testing.assert_allclose(wide.columns[1:], expected, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize(("normalize", "axis"), [("columns", 0), ("index", 1), ("all", None)])
+def test_shares_of_a_result_in_panels_are_of_their_own_totals(normalize, axis):
+    rng = np.random.default_rng(5)
+    grid = rng.random((130, 700))
+    k, c = np.divmod(rng.permutation(grid.size), grid.shape[1])
+    table = pa.table({"k": k, "c": c, "v": grid[k, c]})
+    wide = pv.pivot(table, "c", agg="sum", values="v", normalize=normalize, sort=True)
+    expected = grid / grid.sum(axis, keepdims=True)
+    np.testing.assert_allclose(wide.columns[1:], expected.T, rtol=1e-12)
 
 
 @pytest.mark.parametrize("order", ["sorted", "shuffled"])

@@ -14,7 +14,7 @@ from pivotry._frames.base import Frame, Output, blame_column
 from pivotry._frames.streams import StreamFrame
 from pivotry._native import Data, from_polars, renumber, to_polars
 
-_MANY_ROWS = 200_000
+_MANY_ROWS = 70_000
 _SHORT_CHUNK = 8000
 _NEWEST = pl.CompatLevel.newest()
 
@@ -72,18 +72,21 @@ class _NumberedFrame(PolarsFrame):
 
     def __init__(self, frame: pl.DataFrame, encoded: list[pl.Series]) -> None:
         numbers = pl.int_range(frame.height, dtype=pl.get_index_type(), eager=True)
-        frame = frame.clone()
-        for column in encoded:
-            frame.replace_column(frame.get_column_index(column.name), numbers.alias(column.name))
-        super().__init__(frame)
+        super().__init__(_replaced(frame, (numbers.alias(column.name) for column in encoded)))
         self._encoded = encoded
 
     def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
         frame = to_polars_frame(result)
-        for column in self._encoded:
-            at = frame.get_column_index(column.name)
-            frame.replace_column(at, column.gather(frame.to_series(at)))
-        return frame
+        gathered = (column.gather(frame.get_column(column.name)) for column in self._encoded)
+        return _replaced(frame, gathered)
+
+
+def _replaced(frame: pl.DataFrame, columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """As `with_columns`, which would plan a query."""
+    frame = frame.clone()
+    for column in columns:
+        frame.replace_column(frame.get_column_index(column.name), column)
+    return frame
 
 
 def _has_long_chunks(frame: pl.DataFrame) -> bool:
@@ -97,7 +100,7 @@ def _to_arrow(frame: pl.DataFrame) -> pa.Table:
 def _with_own_dictionaries(frame: pl.DataFrame) -> pa.Table:
     """polars would hash each row of a categorical, to find which of its shared categories occur."""
     columns = [column for column in frame if column.dtype == pl.Categorical]
-    table = _to_arrow(frame.with_columns(column.to_physical() for column in columns))
+    table = _to_arrow(_replaced(frame, (column.to_physical() for column in columns)))
     for column in columns:
         at = frame.get_column_index(column.name)
         codes, first_rows = (
