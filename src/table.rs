@@ -1,8 +1,8 @@
 //! Tables as the operators take and return them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 
 use crate::{Error, Result};
@@ -15,6 +15,29 @@ pub struct Table {
 }
 
 impl Table {
+    /// From the chunks of some columns of one length. A batch ends wherever a chunk does.
+    pub fn from_columns(schema: SchemaRef, mut columns: Vec<VecDeque<ArrayRef>>) -> Result<Self> {
+        let mut batches = Vec::new();
+        while let Some(Some(rows)) =
+            columns.iter().map(|chunks| chunks.front().map(Array::len)).min()
+        {
+            let next = |chunks: &mut VecDeque<ArrayRef>| {
+                let chunk = chunks.pop_front()?;
+                if chunk.len() == rows {
+                    return Some(chunk);
+                }
+                chunks.push_front(chunk.slice(rows, chunk.len() - rows));
+                Some(chunk.slice(0, rows))
+            };
+            batches.push(batch(
+                schema.clone(),
+                columns.iter_mut().filter_map(next).collect(),
+                rows,
+            )?);
+        }
+        Ok(Self { schema, batches })
+    }
+
     pub fn num_rows(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
     }

@@ -16,7 +16,10 @@ class HasSchema(Protocol):
 class Data:
     @staticmethod
     def from_table(
-        table: object, names: Sequence[str], align: Callable[[Any, list[int]], object] | None = None
+        table: object,
+        names: Sequence[str],
+        align: Callable[[Any, list[int]], object] | None = None,
+        by_column: bool = False,
     ) -> Data: ...
     @staticmethod
     def from_parts(schema: HasSchema, parts: Iterator[Data]) -> Data: ...

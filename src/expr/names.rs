@@ -74,7 +74,8 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn ignoring_case(&self, name: &str) -> &[usize] {
+    /// The positions of the columns that have this name in any case.
+    pub fn ignoring_case(&self, name: &str) -> &[usize] {
         let folded = self.folded.get_or_init(|| {
             let mut folded = HashMap::<_, Vec<_>>::new();
             for (position, field) in self.schema.fields().iter().enumerate() {

@@ -8,9 +8,9 @@ use super::Context;
 use super::group::check_keys;
 use super::sort::SortKey;
 use super::tree::{GroupBy, OrderBy};
-use crate::Result;
-use crate::expr::{Aggregate, Binder, Bound, Expr, Identifier, Names};
+use crate::expr::{Aggregate, Binder, Bound, Expr, Identifier, Names, Place};
 use crate::value::Value;
+use crate::{Error, Result};
 
 /// An alias may use earlier ones twice each, so the expressions that they stand for need a bound.
 const MAX_ALIAS_PARTS: usize = 200_000;
@@ -63,11 +63,30 @@ impl<'a> Outputs<'a> {
         let Identifier { table: None, name, place, .. } = &**identifier else { return Ok(()) };
         let is_alias = self.names.contains(name) && !self.binder.names().contains(name);
         if is_alias && self.named(expr).is_none() {
-            return Err(place.error(format!(
-                "several selected columns are named \"{name}\". Rename one, or give its position"
-            )));
+            return Err(ambiguous(name, place));
         }
         Ok(())
+    }
+
+    /// As [`Self::named`], where an alias may share its name with the input's own column in the
+    /// list, and then comes first.
+    fn aliased(&self, expr: &Expr) -> Result<Option<usize>> {
+        let Expr::Identifier(identifier) = expr else { return Ok(None) };
+        let Identifier { table: None, name, place, .. } = &**identifier else { return Ok(None) };
+        if let Some(at) = self.named(expr) {
+            return Ok(Some(at));
+        }
+        let own = self.binder.bind(expr).ok();
+        let is_alias = |&&at: &&usize| {
+            self.exprs
+                .get(at)
+                .is_some_and(|item| own.is_none() || self.binder.bind(item).ok() != own)
+        };
+        let mut aliases = self.names.ignoring_case(name).iter().filter(is_alias);
+        match (aliases.next(), aliases.next()) {
+            (_, Some(_)) => Err(ambiguous(name, place)),
+            (only, None) => Ok(only.copied()),
+        }
     }
 
     /// The position in the list of the whole number that `expr` is, if it is one.
@@ -155,15 +174,16 @@ impl<'a> Outputs<'a> {
         columns: &[Bound],
         groups: &mut Option<Groups>,
     ) -> Result<Vec<SortKey>> {
-        let key =
-            |(expr, options): &(Expr, SortOptions)| match self.numbered(expr)?.or(self.named(expr))
-            {
-                Some(at) => Ok((columns[at].clone(), *options)),
-                None => {
-                    expr.walk().try_for_each(|part| self.check_unambiguous(part))?;
-                    Ok((self.bind(expr, groups)?, *options))
-                }
-            };
+        let key = |(expr, options): &(Expr, SortOptions)| match self
+            .numbered(expr)?
+            .or(self.aliased(expr)?)
+        {
+            Some(at) => Ok((columns[at].clone(), *options)),
+            None => {
+                expr.walk().try_for_each(|part| self.check_unambiguous(part))?;
+                Ok((self.bind(expr, groups)?, *options))
+            }
+        };
         let keys: Vec<_> = match order_by {
             None => Vec::new(),
             Some(OrderBy::All(options)) => {
@@ -174,4 +194,10 @@ impl<'a> Outputs<'a> {
         check_keys(keys.iter().map(|(key, _)| key), self.context.place)?;
         Ok(keys)
     }
+}
+
+fn ambiguous(name: &str, place: &Place) -> Error {
+    place.error(format!(
+        "several selected columns are named \"{name}\". Rename one, or give its position"
+    ))
 }

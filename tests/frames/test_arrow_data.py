@@ -72,6 +72,27 @@ def test_a_column_passes_through(column, layout):
 
 
 @every_column
+def test_columns_of_many_chunks_that_end_at_other_rows_stay_aligned(column):
+    chunks = [column[:0], column, column[1:3], column[4:]] * 20
+    keys = pa.chunked_array(chunks)
+    rows = np.arange(len(keys))
+    # The nulls are not joined ahead of the call, and so neither is their table.
+    others = {"": pa.nulls(len(rows)), "v": pa.chunked_array(np.array_split(rows, 53))}
+    result = pv.unpivot(pa.table({"k": keys} | others), "v")
+    result.validate(full=True)
+    assert result["value"].to_pylist() == list(rows)
+    assert result["k"].type == keys.type
+    assert _values(result["k"]) == _values(keys)
+
+
+def test_many_chunks_of_lists_may_name_their_items_otherwise_than_the_schema():
+    lists = pa.chunked_array([pa.array([[n]], pa.list_(pa.int8())) for n in range(40)])
+    field = pa.field("k", pa.list_(pa.field("element", pa.int8())))
+    table = pa.table({"v": pa.chunked_array([[n] for n in range(40)])}).add_column(0, field, lists)
+    assert pv.unpivot(table, "v")["k"].to_pylist() == lists.to_pylist()
+
+
+@every_column
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_column_reaches_pandas_with_its_values(column, layout):
     column = LAYOUTS[layout](column)

@@ -183,6 +183,9 @@ NESTED = queries("""
 """)
 
 ORDERED = queries("""
+    FROM (SELECT qty, -qty AS qty FROM sales WHERE qty IS NOT NULL ORDER BY qty);
+    FROM (SELECT -qty AS qty, qty FROM sales WHERE qty IS NOT NULL ORDER BY qty);
+    FROM (SELECT qty, qty FROM sales WHERE qty IS NOT NULL ORDER BY qty);
     PIVOT sales ON item USING sum(qty) GROUP BY shop ORDER BY shop;
     PIVOT sales ON item USING sum(qty) GROUP BY shop ORDER BY tea DESC NULLS FIRST, 1 LIMIT 3;
     PIVOT sales ON yr USING sum(qty) GROUP BY item ORDER BY ALL DESC;

@@ -42,6 +42,7 @@ MISTAKES = {
     "▸FROM sales ORDER BY 6": "from 1 to 5",
     "SELECT qty AS x, yr AS x FROM sales ORDER BY ▸x": 'several selected columns are named "x"',
     "SELECT qty AS x, yr AS x FROM sales ORDER BY 1 + ▸x": "several selected columns",
+    "SELECT qty AS yr, shop AS yr FROM sales ORDER BY ▸yr": "several selected columns",
     "▸FROM sales LIMIT -1": "not negative",
     "PIVOT sales ON yr IN (▸qty + 1)": "constant",
     "▸SELECT DISTINCT shop FROM sales ORDER BY qty": "must be selected",

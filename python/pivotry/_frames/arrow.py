@@ -16,6 +16,8 @@ from pivotry._native import Data
 _TEXT = (pa.string(), pa.large_string())
 _ARRAY_CELLS, _BATCH_CELLS = 500, 3000
 """Handing over an array, and a batch of them, costs as much as copying so many values."""
+_MANY_CHUNKS = 32
+"""From so many on, columns are handed over side by side."""
 
 
 class ArrowFrame(Frame):
@@ -38,11 +40,13 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
     # Without columns it does no harm, and pyarrow would lose the row count in dropping it.
     if table.schema.metadata and table.num_columns:
         table = table.replace_schema_metadata()
-    if isinstance(table, pa.Table) and _is_splintered(table):
+    chunks = _chunks(table)
+    if chunks > 1 and isinstance(table, pa.Table) and _is_splintered(table, chunks):
         with suppress(pa.ArrowException):  # as when the dictionaries overflow their keys
             table = table.combine_chunks()
+            chunks = 1
     try:
-        return Data.from_table(table, names, _aligned)
+        return Data.from_table(table, names, _aligned, chunks >= _MANY_CHUNKS)
     except PivotryError:
         blame_column(
             ((name, table.field(at).type, table.select([at])) for at, name in enumerate(names)),
@@ -70,11 +74,12 @@ def _is_misaligned(array: pa.Array[Any]) -> bool:
     return any(buffer is not None and buffer.address % 16 for buffer in buffers)
 
 
-def _is_splintered(table: pa.Table) -> bool:
-    chunks = table.column(-1).num_chunks if table.num_columns else 0
-    is_short = chunks > 1 and table.num_rows < chunks * (
-        _ARRAY_CELLS + _BATCH_CELLS / table.num_columns
-    )
+def _chunks(table: pa.Table | pa.RecordBatch) -> int:
+    return table.column(-1).num_chunks if isinstance(table, pa.Table) and table.num_columns else 1
+
+
+def _is_splintered(table: pa.Table, chunks: int) -> bool:
+    is_short = table.num_rows < chunks * (_ARRAY_CELLS + _BATCH_CELLS / table.num_columns)
     return is_short and all(_joins_exactly(kind) for kind, _ in groupby(table.schema.types))
 
 

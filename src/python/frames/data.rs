@@ -73,13 +73,15 @@ impl From<Stream> for Data {
 impl Data {
     /// `names` are passed apart because the C interface cuts a name at a NUL character.
     #[staticmethod]
-    #[pyo3(signature = (table, names, align=None))]
+    #[pyo3(signature = (table, names, align=None, by_column=false))]
     fn from_table(
         table: &Bound<'_, PyAny>,
         names: Vec<PyBackedStr>,
         align: Option<&Bound<'_, PyAny>>,
+        by_column: bool,
     ) -> Result<Self> {
-        let table = ffi::import_table(table, align)?;
+        let import = if by_column { ffi::import_columns } else { ffi::import_table };
+        let table = import(table, align)?;
         let schema = renamed(&table.schema, &names);
         Ok(with_schema(table, schema)?.into())
     }
