@@ -57,18 +57,7 @@ impl<'a> View<'a> {
             Draft::new(fold.map_or(data_type, |fold| fold.1), rows, columns)
         };
         let drafts = folds.iter().zip(&types).map(draft).collect();
-        let keeps = self.pivot.program.aggregates.keep();
-        let tile_cells = match (keeps, folds.contains(&None)) {
-            (true, _) => KEPT_TILE_CELLS.min(rows * columns / MIN_TASKS),
-            (_, true) => TILE_CELLS,
-            (_, false) => FOLDED_TILE_CELLS,
-        };
-        let kept: usize = reader.states.iter().map(|states| states.kept_bytes()).sum();
-        let work = rows * columns * types.len() * if keeps { KEPT_CELL_COST } else { 1 } + kept / 8;
-        // Each panel would go through all the cells of a sparse grid.
-        let is_dense =
-            !is_sparse && reader.shards.iter().all(|shard| shard.grid.stride().is_some());
-        let (cuts, tile_rows) = cut(rows, columns, tile_cells, is_dense && parallel::pays(work));
+        let cuts = self.cuts(&reader, is_sparse, folds.contains(&None));
 
         // Columns are written in the order in which their states lie.
         let mut order: Vec<_> = self.columns.spots.iter().copied().zip(0..columns).collect();
@@ -81,9 +70,9 @@ impl<'a> View<'a> {
         };
         let writers = order.chunks(cuts.panel_columns).map(writer).collect::<Result<Vec<_>>>()?;
         let written =
-            Draft::complete(drafts, &types, cuts, work, |rows, panel, bands| match is_sparse {
+            Draft::complete(drafts, &types, cuts, |rows, panel, bands| match is_sparse {
                 true => writers[panel].write_occupied(&self.rows[rows], bands),
-                false => writers[panel].write_tiles(&self.rows[rows], tile_rows, bands),
+                false => writers[panel].write_tiles(&self.rows[rows], cuts.tile_rows, bands),
             })?;
         let in_place = |written: Vec<ArrayRef>| {
             let mut placed = vec![None; columns];
@@ -94,6 +83,33 @@ impl<'a> View<'a> {
             placed.into_iter().flatten().collect()
         };
         Ok((self.with_categories(written.into_iter().map(in_place).collect())?, claim))
+    }
+
+    /// `has_arrays` if some measure's tiles are finished as arrays.
+    fn cuts(&self, reader: &Reader, is_sparse: bool, has_arrays: bool) -> Cuts {
+        let (rows, columns) = (self.rows.len(), self.columns.spots.len());
+        let (tile_cells, cell_cost) = match (self.pivot.program.aggregates.keep(), has_arrays) {
+            (true, _) => (KEPT_TILE_CELLS.min(rows * columns / MIN_TASKS), KEPT_CELL_COST),
+            (_, true) => (TILE_CELLS, 1),
+            (_, false) => (FOLDED_TILE_CELLS, 1),
+        };
+        let kept: usize = reader.states.iter().map(|states| states.kept_bytes()).sum();
+        let work = rows * columns * self.pivot.plan().measures.len() * cell_cost + kept / 8;
+
+        // Each panel would go through all the cells of a sparse grid.
+        let is_dense =
+            !is_sparse && reader.shards.iter().all(|shard| shard.grid.stride().is_some());
+        let wanted = columns.div_ceil(PANEL_COLUMNS).max(MIN_TASKS / rows.div_ceil(WORD));
+        // A lone task can share out its kept values more finely than two or three could.
+        let panels = match wanted.min(columns) {
+            panels @ 4.. if is_dense && parallel::pays(work) => panels,
+            _ => 1,
+        };
+        let panel_columns = columns.div_ceil(panels);
+        let tile_rows = (tile_cells / panel_columns).max(1).next_multiple_of(WORD);
+        let band_rows = (TASK_CELLS / panel_columns).min(rows * panels / MIN_TASKS);
+        let band_rows = band_rows.max(1).next_multiple_of(tile_rows);
+        Cuts { rows, columns, tile_rows, band_rows, panel_columns, work }
     }
 
     /// A measure's call and the type that it folds to, if nothing more is done to its values.
@@ -116,20 +132,6 @@ impl<'a> View<'a> {
         let purpose = || format!("a result of {rows} rows and {} columns", columns * types.len());
         self.pivot.store.budget.claim(bytes.try_into().unwrap_or(usize::MAX), purpose)
     }
-}
-
-/// Shares out the cells, and gives the rows of a tile of about `tile_cells`.
-fn cut(rows: usize, columns: usize, tile_cells: usize, by_column: bool) -> (Cuts, usize) {
-    let panels = columns.div_ceil(PANEL_COLUMNS).max(MIN_TASKS / rows.div_ceil(WORD)).min(columns);
-    // A lone task can share out its kept values more finely than a few could.
-    let panels = if by_column && panels >= 4 { panels } else { 1 };
-    let panel_columns = columns.div_ceil(panels);
-    let tile_rows = (tile_cells / panel_columns).max(1).next_multiple_of(WORD);
-    let band_rows = (TASK_CELLS / panel_columns).min(rows * panels / MIN_TASKS).max(1);
-    (
-        Cuts { rows, columns, band_rows: band_rows.next_multiple_of(tile_rows), panel_columns },
-        tile_rows,
-    )
 }
 
 /// Writes the bands of one panel. Its lists have an entry for each measure.

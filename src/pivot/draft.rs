@@ -36,8 +36,12 @@ pub struct Cuts {
     pub rows: usize,
     pub columns: usize,
     /// A multiple of [`WORD`].
+    pub tile_rows: usize,
+    /// A multiple of `tile_rows`.
     pub band_rows: usize,
     pub panel_columns: usize,
+    /// The cost of it all, in plain cells.
+    pub work: usize,
 }
 
 impl Cuts {
@@ -85,20 +89,19 @@ impl Draft {
         }
     }
 
-    /// Has `write` fill the cells, in parallel if it is enough `work`, and gives each draft's columns
-    /// as its type in `types`. `write` gets some rows, a panel, and those cells of each draft.
+    /// Has `write` fill the cells, in parallel, and gives each draft's columns as its type in
+    /// `types`. `write` gets some rows, a panel, and those cells of each draft.
     pub fn complete(
         mut drafts: Vec<Self>,
         types: &[DataType],
         cuts: Cuts,
-        work: usize,
         write: impl Fn(Range<usize>, usize, &mut [Band]) -> Result<()> + Sync,
     ) -> Result<Vec<Vec<ArrayRef>>> {
         let mut tasks: Vec<_> = cuts.tasks().map(|place| (place, Vec::new())).collect();
         for draft in &mut drafts {
             tasks.iter_mut().zip(draft.bands(cuts)).for_each(|(task, band)| task.1.push(band));
         }
-        let tiles = parallel::map(tasks, work, |((rows, panel), mut bands)| {
+        let tiles = parallel::map(tasks, cuts.work, |((rows, panel), mut bands)| {
             write(rows, panel, &mut bands)?;
             Ok(bands.into_iter().map(Band::close).collect::<Vec<_>>())
         })?;
@@ -114,7 +117,7 @@ impl Draft {
                     cast(&from_raw(&data_type, rows, Buffer::from_vec(values), Some(nulls))?, to)
                 })
             }
-            Self::Variable => join_tiles(tiles.iter().map(|task| &*task[at]), cuts, work),
+            Self::Variable => join_tiles(tiles.iter().map(|task| &*task[at]), cuts),
         };
         drafts.into_iter().zip(types).enumerate().map(finish).collect()
     }
@@ -149,7 +152,6 @@ impl Draft {
 fn join_tiles<'a>(
     tasks: impl Iterator<Item = &'a [(ArrayRef, Claim)]>,
     cuts: Cuts,
-    work: usize,
 ) -> Result<Vec<ArrayRef>> {
     let mut panels = vec![Vec::new(); cuts.panels()];
     for (tiles, (_, panel)) in tasks.zip(cuts.tasks()) {
@@ -158,7 +160,7 @@ fn join_tiles<'a>(
     let widths = parallel::ranges(0..cuts.columns, cuts.panel_columns).map(|panel| panel.len());
     let columns = (panels.iter().zip(widths))
         .flat_map(|(tiles, width)| (0..width).map(move |column| (tiles, width, column)));
-    parallel::map(columns, work, |(tiles, width, column)| {
+    parallel::map(columns, cuts.work, |(tiles, width, column)| {
         let heights = tiles.iter().map(|tile| tile.len() / width);
         let ranges = heights.map(|rows| column * rows..(column + 1) * rows);
         copy_ranges(tiles.iter().collect(), ranges.enumerate(), cuts.rows)

@@ -57,8 +57,8 @@ pub enum Route {
     Clustered(usize),
 }
 
-/// Whether one thread reads the input sooner than tasks do, whose shards have to be merged.
-pub fn is_for_one_thread(program: &Program, input: &Input) -> Result<bool> {
+/// Whether the store reads the input sooner than tasks do, whose shards have to be merged.
+pub fn is_read_directly(program: &Program, input: &Input) -> Result<bool> {
     if !(MIN_TASK_ROWS + 1..SAMPLED_ROWS).contains(&input.rows) {
         return Ok(input.rows <= MIN_TASK_ROWS);
     }

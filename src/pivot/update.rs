@@ -11,7 +11,7 @@ use super::Pivot;
 use super::input::Input;
 use super::morsel::Morsel;
 use super::program::Program;
-use super::schedule::{IN_PLACE, Round, Route, is_for_one_thread, leeway, rounds};
+use super::schedule::{IN_PLACE, Round, Route, is_read_directly, leeway, rounds};
 use super::shard::Part;
 use super::store::{Store, same_slots};
 use super::task::{Partial, Task};
@@ -57,7 +57,7 @@ impl Pivot {
         self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;
         self.check_rows(input.rows as u64)?;
-        if self.store.shards.len() == 1 && is_for_one_thread(&self.program, &input)? {
+        if self.store.shards.len() == 1 && is_read_directly(&self.program, &input)? {
             self.read_directly(&input)?;
         } else {
             for round in rounds(&self.program, &input, copy_rounds, self.store.hashed.clone())? {
@@ -91,6 +91,7 @@ impl Pivot {
             read()?;
             shard.find_rows(&Vec::from_iter(morsels.iter().map(Part::whole)), &mut rows)?;
         } else {
+            // Every row stays, so the index and the pivot keys can be looked up side by side.
             let find = || {
                 let morsels = windows.iter().map(|window| Morsel::of_index(program, window));
                 let morsels = morsels.collect::<Result<Vec<_>>>()?;
