@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Arguments, CellBlock, LONG_ROW, Rows, States};
-use crate::{bits, prefetch, runs};
+use crate::{bits, prefetch, runs, wide};
 
 pub trait Fold: Send + Sync + 'static {
     /// Packed, since it may sit at any address.
@@ -155,16 +155,12 @@ impl<F: Fold> Folder for F {
                 |state, at| step(state, picks[at] as usize),
             );
         }
-        crate::wide::run(
+        wide::run(
             #[inline(always)]
             || {
-                feed::<F>(
-                    bytes,
-                    place,
-                    cells,
-                    ahead,
-                    F::stepper(arguments, start..start + cells.len()),
-                )
+                // Made in here, it is known to have a value for each cell.
+                let step = F::stepper(arguments, start..start + cells.len());
+                feed::<F>(bytes, place, cells, ahead, step)
             },
         )
     }

@@ -22,6 +22,8 @@ pub struct Memo {
     lookup: Lookup,
     /// How many rows a newer one would have served.
     unserved: usize,
+    /// How many keys there were when it was last built, or found not to suit.
+    tried: usize,
 }
 
 impl Memo {
@@ -47,11 +49,16 @@ impl Memo {
         row
     }
 
+    /// Whether most of so many keys have come since it was last tried.
+    pub fn is_outgrown(&self, keys: usize) -> bool {
+        keys > 2 * self.tried
+    }
+
     /// Takes in the keys of `coder`, once the rows so far, or the `coming` ones, have paid for that.
     #[inline]
     pub fn refresh(&mut self, coder: &Coder<ByteBodies>, coming: usize) {
         if self.unserved + coming > ROWS_PER_KEY * coder.count() + 2000 {
-            self.unserved = 0;
+            (self.unserved, self.tried) = (0, coder.count());
             self.lookup = build(coder, self.lookup.seed).unwrap_or_default();
         }
     }

@@ -202,6 +202,7 @@ impl Visitor for Encode<'_> {
         // Once new keys are rare, the rows to come are likely to repeat the known ones.
         let has_settled =
             start < self.codes.len() / 2 && 256 * (coder.count() - known) < self.codes.len();
-        memo.refresh(coder, if has_settled { self.coming } else { 0 });
+        let counts_ahead = has_settled && memo.is_outgrown(coder.count());
+        memo.refresh(coder, if counts_ahead { self.coming } else { 0 });
     }
 }
