@@ -31,15 +31,12 @@ pub trait Layout<'a>: Runs + Copy {
 
     /// Shows `each` the windows of so many `ROWS` from `start`. False if a key has none, or is
     /// longer than `most`, which is at most `N`.
-    #[inline(always)]
     fn each_window<const N: usize, const ROWS: usize>(
         self,
         start: usize,
         most: usize,
         each: impl FnMut(usize, &'a [u8; N], usize),
-    ) -> bool {
-        one_by_one::<N, ROWS>(self, start, most, each)
-    }
+    ) -> bool;
 }
 
 #[inline(always)]
@@ -167,6 +164,23 @@ impl<'a> Views<'a> {
 }
 
 impl<'a> Layout<'a> for Views<'a> {
+    /// Counting from `start`, and in a known number of views, spares the loop its bounds checks.
+    #[inline(always)]
+    fn each_window<const N: usize, const ROWS: usize>(
+        self,
+        start: usize,
+        most: usize,
+        each: impl FnMut(usize, &'a [u8; N], usize),
+    ) -> bool {
+        let rest = Self { start: self.start + start, views: &self.views[start..], ..self };
+        match rest.views.get(..ROWS + N / 16) {
+            Some(views) if self.buffers.is_empty() => {
+                one_by_one::<N, ROWS>(Self { views, buffers: &[], ..rest }, 0, most, each)
+            }
+            _ => one_by_one::<N, ROWS>(rest, 0, most, each),
+        }
+    }
+
     #[inline(always)]
     fn bytes(self, row: usize) -> &'a [u8] {
         // The view under a null may point anywhere.

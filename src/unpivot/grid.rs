@@ -133,7 +133,7 @@ impl Unpivot {
         }
     }
 
-    /// Whether the index and the values need neither a cast nor a filter.
+    /// Whether the index and the values need neither a cast nor a filter, and the names are codes.
     fn shares_buffers(&self) -> bool {
         let (fields, type_of) =
             (self.schema.fields(), |&column: &usize| self.input.field(column).data_type());
@@ -144,6 +144,7 @@ impl Unpivot {
                 .all(|source| source.as_ref().map(type_of) == Some(field.data_type()))
         };
         self.drop_nulls == DropNulls::Never
+            && self.names.iter().all(|names| matches!(names.data_type(), DataType::Dictionary(..)))
             && self
                 .index
                 .iter()
