@@ -97,7 +97,13 @@ pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let bytes = bits::spread(flags.values()).into_inner();
         return from_raw(to, flags.len(), bytes, flags.nulls().cloned());
     }
-    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })?)
+    let views = match (array.data_type(), to) {
+        (DataType::Utf8, DataType::Utf8View) => texts::to_views(array.as_string::<i32>()),
+        (DataType::LargeUtf8, DataType::Utf8View) => texts::to_views(array.as_string::<i64>()),
+        _ => None,
+    };
+    let options = CastOptions { safe: false, ..Default::default() };
+    Ok(views.map_or_else(|| cast_with_options(array, to, &options), Ok)?)
 }
 
 /// The decoded type, with 64-bit offsets for text and bytes so that gathering cannot overflow.
@@ -115,7 +121,7 @@ pub fn roomy(array: &ArrayRef) -> Result<ArrayRef> {
     // Decoding would overflow the offsets of the dictionary's own entries.
     match array.as_any_dictionary_opt().and_then(|_| Texts::new(array)) {
         Some(texts) => {
-            texts::copy((0..array.len()).map(|row| texts.get(row)), &to, &Budget::new(None))
+            texts::collect(array.len(), None, |row| Some((&texts, row)), &to, &Budget::new(None))
         }
         None => cast(&decode(array)?, &to),
     }
@@ -140,6 +146,13 @@ pub fn join(mut arrays: Vec<ArrayRef>) -> Result<ArrayRef> {
     };
     if arrays.iter().map_while(span).sum::<usize>() > i32::MAX as usize {
         arrays = arrays.iter().map(roomy).collect::<Result<_>>()?;
+    }
+    // Arrow's `concat` would panic if the offsets of a list overflowed, as those of bits may from here.
+    let nested = arrays.iter().take_while(|array| array.data_type().is_nested());
+    if nested.map(|array| bytes_of(array)).sum::<usize>() > i32::MAX as usize / 8 {
+        let sources: Vec<_> = arrays.iter().map(|array| array.to_data()).collect();
+        let ranges = sources.iter().map(|source| 0..source.len()).enumerate();
+        return copy_ranges(sources.iter().collect(), ranges, arrays.iter().map(Array::len).sum());
     }
     Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }

@@ -3,6 +3,7 @@
 //! The input's arrays are shared, not copied, until most of their rows have turned out needless.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt64Array, new_null_array};
@@ -76,7 +77,7 @@ impl Archive {
         let parts =
             parallel::ranges(0..rows.len(), 1 << 16).map(|part| rows.slice(part.start, part.len()));
         for (values, rows) in
-            parallel::map(parts, rows.len(), |rows| Ok((self.get(&rows, budget)?, rows)))?
+            parallel::map(parts, rows.len(), |rows| Ok((self.get_roomy(&rows, budget)?, rows)))?
         {
             archive.push(0, Some(rows.values().clone()), &values)?;
         }
@@ -92,46 +93,56 @@ impl Archive {
         })
     }
 
-    /// The value of each row, as a roomy array that is null where `rows` is.
-    pub fn get<'a>(&'a self, rows: &UInt64Array, budget: &Budget) -> Result<ArrayRef> {
-        let places = rows.iter().map(|row| row.map(|row| self.find(row)));
-        match self.roomy_type {
-            DataType::LargeBinary | DataType::LargeUtf8 => {
-                let text = |(chunk, at): (&'a Chunk, usize)| {
-                    chunk.texts.as_ref().inspect(|texts| texts.prefetch(at)).zip(Some(at))
-                };
-                let places: Vec<_> = places.map(|place| place.and_then(text)).collect();
-                let values =
-                    places.into_iter().map(|place| place.and_then(|(texts, at)| texts.get(at)));
-                texts::copy(values, &self.roomy_type, budget)
-            }
-            _ => {
-                let mut sources = vec![new_null_array(&self.roomy_type, 1).to_data()];
-                let mut numbers = HashMap::new();
-                let mut range = |(chunk, at): (&Chunk, usize)| {
-                    let number = numbers.entry(chunk.first_row).or_insert_with(|| {
-                        sources.push(chunk.values.to_data());
-                        sources.len() - 1
-                    });
-                    (*number, at..at + 1)
-                };
-                let ranges: Vec<_> =
-                    places.map(|place| place.map_or((0, 0..1), &mut range)).collect();
-                copy_ranges(sources.iter().collect(), ranges, rows.len())
-            }
+    /// The value of each row, or null where `rows` is. The array is of the type `to`, or roomy.
+    pub fn get(&self, rows: &UInt64Array, to: &DataType, budget: &Budget) -> Result<ArrayRef> {
+        let Some(first) = self.chunks.first() else {
+            return Ok(new_null_array(&self.roomy_type, rows.len()));
+        };
+        let mut near = (first, 0..0);
+        if matches!(self.roomy_type, DataType::LargeBinary | DataType::LargeUtf8) {
+            let to = if to.is_string() || *to == DataType::Binary { to } else { &self.roomy_type };
+            return texts::collect(
+                rows.len(),
+                rows.nulls(),
+                #[inline(always)]
+                |at| {
+                    let (chunk, row) = self.find(rows.value(at), &mut near);
+                    Some((chunk.texts.as_ref()?, row))
+                },
+                to,
+                budget,
+            );
         }
+        let mut sources = vec![new_null_array(&self.roomy_type, 1).to_data()];
+        let mut numbers = HashMap::new();
+        let mut range = |row: u64| {
+            let (chunk, at) = self.find(row, &mut near);
+            let number = numbers.entry(chunk.first_row).or_insert_with(|| {
+                sources.push(chunk.values.to_data());
+                sources.len() - 1
+            });
+            (*number, at..at + 1)
+        };
+        let ranges: Vec<_> = rows.iter().map(|row| row.map_or((0, 0..1), &mut range)).collect();
+        copy_ranges(sources.iter().collect(), ranges, rows.len())
     }
 
+    /// As [`Archive::get`], as a roomy array.
+    pub fn get_roomy(&self, rows: &UInt64Array, budget: &Budget) -> Result<ArrayRef> {
+        self.get(rows, &self.roomy_type, budget)
+    }
+
+    /// `near` is the chunk that was last found, and the rows that would be in it.
     #[inline(always)]
-    fn find(&self, row: u64) -> (&Chunk, usize) {
-        let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.first_row <= row) - 1];
-        let consecutive = (row - chunk.first_row) as usize;
-        (
-            chunk,
-            chunk
-                .rows
-                .as_ref()
-                .map_or(consecutive, |rows| rows.partition_point(|&other| other < row)),
-        )
+    fn find<'a>(&'a self, row: u64, near: &mut (&'a Chunk, Range<u64>)) -> (&'a Chunk, usize) {
+        if !near.1.contains(&row) {
+            let next = self.chunks.partition_point(|chunk| chunk.first_row <= row);
+            let end = self.chunks.get(next).map_or(u64::MAX, |next| next.first_row);
+            *near = (&self.chunks[next - 1], self.chunks[next - 1].first_row..end);
+        }
+        match &near.0.rows {
+            Some(rows) => (near.0, rows.partition_point(|&other| other < row)),
+            None => (near.0, (row - near.1.start) as usize),
+        }
     }
 }

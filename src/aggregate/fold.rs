@@ -1,5 +1,6 @@
 //! Aggregates with a small state of fixed size, and the loops that they all share.
 
+use std::hint::select_unpredictable;
 use std::iter::repeat;
 use std::ops::Range;
 
@@ -117,12 +118,14 @@ pub trait Folder: Send + Sync {
     ) -> Rows<'a>;
     fn merge(&self, bytes: &mut [u8], place: Place, moves: Moves) -> Result<(), u32>;
     fn renumber(&self, bytes: &mut [u8], place: Place, rows: u64);
-    /// An error is the position of a cell whose result does not fit.
+    /// A `fill` is the bytes of what replaces nulls. An error is the position of a cell whose result
+    /// does not fit.
     fn finish(
         &self,
         sources: &[&States],
         place: Place,
         cells: &CellBlock,
+        fill: Option<&[u8]>,
         sink: Sink,
     ) -> Result<(), usize>;
 }
@@ -200,8 +203,10 @@ impl<F: Fold> Folder for F {
         sources: &[&States],
         place: Place,
         cells: &CellBlock,
+        fill: Option<&[u8]>,
         sink: Sink,
     ) -> Result<(), usize> {
+        let fill = fill.map(bytemuck::pod_read_unaligned::<F::Output>);
         let rows: Vec<&[u8]> = (cells.rows.iter())
             .map(|at| {
                 sources[at.source as usize].bytes.get(place.start(at.cell)..).unwrap_or_default()
@@ -229,6 +234,12 @@ impl<F: Fold> Folder for F {
                 if !all_fit {
                     let fitting = rows.iter().take_while(|row| self.fits(read(row))).count();
                     return Err(column * cells.height + first + fitting);
+                }
+                if let Some(fill) = fill {
+                    for (value, is_valid) in values.iter_mut().zip(&mut are_valid[..rows.len()]) {
+                        *value =
+                            select_unpredictable(std::mem::replace(is_valid, 1) != 0, *value, fill);
+                    }
                 }
                 sink(Finished {
                     column,

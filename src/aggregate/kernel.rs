@@ -172,11 +172,12 @@ impl Kernel {
         Ok(kernel)
     }
 
-    /// The type that it folds to, if that is its result or a byte for each of its booleans.
+    /// The type that it folds to, if that is its result, a byte for each of its booleans, or the
+    /// number of the row that it recalls.
     pub fn folded_type(&self) -> Option<&DataType> {
         let (first, last) = self.outputs.first().zip(self.outputs.last())?;
         let is_result = self.outputs.len() <= 2 && (first == last || *last == DataType::Boolean);
-        (self.keeper.is_none() && !self.recalls && is_result).then_some(first)
+        (self.keeper.is_none() && is_result).then_some(first)
     }
 
     /// The folder, unless a host updates its state.

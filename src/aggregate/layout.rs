@@ -60,30 +60,40 @@ impl Aggregates {
         let kernel = &self.kernels[at];
         let array = match &kernel.keeper {
             Some(keeper) => keeper.finish(sources, at, self.places[at].1, cells)?,
-            None => {
-                let (output, count) = (&kernel.outputs[0], cells.count());
-                let width = output.primitive_width().unwrap_or_default();
-                let mut values = MutableBuffer::with_capacity(count * width);
-                let mut validity = BooleanBufferBuilder::new(count);
-                self.finish_into(at, sources, cells, &mut |finished: Finished| {
-                    values.extend_from_slice(finished.values);
-                    validity.append_word(finished.validity, finished.rows);
-                })?;
-                from_raw(output, count, values.into(), Some(validity.build().into()))?
-            }
+            None => self.fold(at, sources, cells, None)?,
         };
         Ok(kernel.outputs.iter().try_fold(array, |array, to| cast(&array, to))?)
     }
 
-    /// As [`Aggregates::finish`], for a kernel that [folds to its result](Kernel::folded_type).
-    pub fn finish_into(
+    /// What a kernel [folds to](Kernel::folded_type), with the bytes of `fill` in place of nulls.
+    pub fn fold(
         &self,
         at: usize,
         sources: &[&States],
         cells: &CellBlock,
+        fill: Option<&[u8]>,
+    ) -> Result<ArrayRef, Fault> {
+        let (output, count) = (&self.kernels[at].outputs[0], cells.count());
+        let width = output.primitive_width().unwrap_or_default();
+        let mut values = MutableBuffer::with_capacity(count * width);
+        let mut validity = BooleanBufferBuilder::new(count);
+        self.fold_into(at, sources, cells, fill, &mut |finished: Finished| {
+            values.extend_from_slice(finished.values);
+            validity.append_word(finished.validity, finished.rows);
+        })?;
+        Ok(from_raw(output, count, values.into(), Some(validity.build().into()))?)
+    }
+
+    /// As [`Aggregates::fold`], without an array.
+    pub fn fold_into(
+        &self,
+        at: usize,
+        sources: &[&States],
+        cells: &CellBlock,
+        fill: Option<&[u8]>,
         sink: Sink,
     ) -> Result<(), Fault> {
         let folder = self.kernels[at].folder.as_ref().expect("a kernel folds or keeps");
-        folder.finish(sources, self.places[at].0, cells, sink).map_err(Fault::Overflow)
+        folder.finish(sources, self.places[at].0, cells, fill, sink).map_err(Fault::Overflow)
     }
 }

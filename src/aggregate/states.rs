@@ -77,14 +77,22 @@ impl States {
     /// Whether a row has changed this cell. Kept values count once they are [sealed](Self::seal).
     #[inline]
     pub fn is_occupied(&self, cell: u32) -> bool {
+        /// For `N` to twice `N` bytes.
+        fn differ<const N: usize>(a: &[u8], b: &[u8]) -> Option<bool> {
+            let ends =
+                |bytes: &'_ [u8]| Some((*bytes.first_chunk::<N>()?, *bytes.last_chunk::<N>()?));
+            ends(a).zip(ends(b)).map(|(a, b)| (a.0 != b.0) | (a.1 != b.1))
+        }
         // For so few bytes, the call to `memcmp` would be most of the cost.
         let (state, empty) = (self.cell(cell), self.aggregates.empty.as_slice());
-        match (state.len(), state.first_chunk::<8>(), state.last_chunk::<8>()) {
-            (..=16, Some(first), Some(last)) => {
-                (Some(first) != empty.first_chunk()) | (Some(last) != empty.last_chunk())
-            }
-            _ => state != empty,
-        }
+        let differs = match state.len() {
+            ..4 => differ::<2>(state, empty),
+            4..8 => differ::<4>(state, empty),
+            8..=16 => differ::<8>(state, empty),
+            17..=32 => differ::<16>(state, empty),
+            _ => None,
+        };
+        differs.unwrap_or_else(|| state != empty)
     }
 
     fn cell(&self, cell: u32) -> &[u8] {

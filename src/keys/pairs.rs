@@ -49,6 +49,32 @@ impl Pairs {
         (0..self.count()).map(|code| self.get(code))
     }
 
+    /// Adds the pairs if each left value has only one right value, as an ID has one name. A pair's
+    /// code is then its left value. Those are codes, of which there were `known` before these rows.
+    pub fn add_if_implied(
+        &mut self,
+        left: &[u32],
+        right: &[u32],
+        known: usize,
+        count: usize,
+    ) -> bool {
+        if self.count() != known || !self.coder.ascends() {
+            return false;
+        }
+        let (pairs, rows) = (&mut self.coder.heads, || left.iter().zip(right));
+        if count > known {
+            // The last place takes the known ones, which spares a branch.
+            pairs.resize(count + 1, 0);
+            let new = &mut pairs[known..];
+            for (&left, &right) in rows() {
+                new[(left as usize).wrapping_sub(known).min(count - known)] = pack(left, right);
+            }
+        }
+        let are_implied = rows().all(|(&left, &right)| pairs[left as usize] as u32 == right);
+        pairs.truncate(if are_implied { count } else { known });
+        are_implied
+    }
+
     /// Writes the code of each pair. `bounds` is greater than every left and right value so far.
     pub fn encode(
         &mut self,
@@ -71,7 +97,6 @@ impl Pairs {
 
     #[inline(never)]
     fn encode_each(&mut self, left: &[u32], right: &[u32], codes: &mut [u32]) {
-        let pack = |left: u32, right: u32| u64::from(left) << 32 | u64::from(right);
         if self.grid.is_empty() {
             let mut pairs = Vec::new();
             let blocks = left.chunks(BLOCK).zip(right.chunks(BLOCK)).zip(codes.chunks_mut(BLOCK));
@@ -135,4 +160,9 @@ impl Pairs {
         }
         self.grid.resize(size, VACANT);
     }
+}
+
+#[inline(always)]
+fn pack(left: u32, right: u32) -> u64 {
+    u64::from(left) << 32 | u64::from(right)
 }

@@ -105,15 +105,19 @@ impl KeyTable {
             if (rows.start - start + BLOCK).is_multiple_of(64 * BLOCK) {
                 interrupt::check()?;
             }
+            let mut known = first.count();
             first.encode(&columns[0], rows.clone(), end - rows.end, codes);
             let mut count = first.count();
             for ((column, join), array) in others.iter_mut().zip(&mut self.joins).zip(&columns[1..])
             {
                 let (left, right) = scratch[..2 * rows.len()].split_at_mut(rows.len());
-                left.copy_from_slice(codes);
                 column.encode(array, rows.clone(), end - rows.end, right);
-                join.encode(left, right, (count, column.count()), codes);
-                count = join.count();
+                let joined = join.count();
+                if !join.add_if_implied(codes, right, known, count) {
+                    left.copy_from_slice(codes);
+                    join.encode(left, right, (count, column.count()), codes);
+                }
+                (known, count) = (joined, join.count());
             }
         }
         Ok(())

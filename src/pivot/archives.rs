@@ -1,12 +1,10 @@
 //! The archives of a pivot's calls that pick values of no fixed width.
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::UInt64Type;
+use arrow::array::RecordBatch;
 
 use super::program::Program;
 use super::store::Store;
 use crate::aggregate::Archive;
-use crate::limits::Budget;
 use crate::{Result, parallel};
 
 /// Each archive, after the position of its call.
@@ -35,8 +33,10 @@ impl Archives {
     ) -> Result<()> {
         for (call, archive) in &mut self.0 {
             let argument = &program.plan.calls[*call].arguments[0];
+            // Threads share what has to be computed. Otherwise fewer chunks are quicker to search.
+            let step = if argument.as_column().is_some() { usize::MAX } else { 1 << 20 };
             let slices = batches.iter().flat_map(|batch| {
-                parallel::ranges(0..batch.num_rows(), 1 << 20).map(move |rows| (batch, rows))
+                parallel::ranges(0..batch.num_rows(), step).map(move |rows| (batch, rows))
             });
             let arrays = parallel::map(
                 slices,
@@ -61,11 +61,8 @@ impl Archives {
         Ok(())
     }
 
-    /// What a call has finished with, as its values.
-    pub fn recall(&self, call: usize, finished: ArrayRef, budget: &Budget) -> Result<ArrayRef> {
-        match self.0.binary_search_by_key(&call, |archive| archive.0) {
-            Ok(at) => self.0[at].1.get(finished.as_primitive::<UInt64Type>(), budget),
-            Err(_) => Ok(finished),
-        }
+    /// The archive of a call that finishes with row numbers.
+    pub fn of(&self, call: usize) -> Option<&Archive> {
+        Some(&self.0[self.0.binary_search_by_key(&call, |archive| archive.0).ok()?].1)
     }
 }

@@ -8,8 +8,9 @@ use arrow::compute::{concat, take};
 use arrow::datatypes::DataType;
 
 use super::draft::{Band, Cuts, Draft, WORD};
+use super::folded::Folded;
 use super::order::RowRef;
-use super::reader::{Cells, Reader, Spots};
+use super::reader::{Cells, Reader, Spot, Spots};
 use super::shares::Shares;
 use super::view::View;
 use crate::aggregate::{CellRef, LONG_ROW};
@@ -32,11 +33,11 @@ const PANEL_COLUMNS: usize = 128;
 const KEPT_CELL_COST: usize = 16;
 
 impl<'a> View<'a> {
-    /// For each measure, a roomy or dictionary array for each column; and the claim on their memory.
+    /// For each measure, an array for each column, roomy or of its own type; and the claim on their memory.
     pub fn assemble(&self) -> Result<(Vec<Vec<ArrayRef>>, Claim)> {
         let plan = self.pivot.plan();
         let (rows, columns) = (self.rows.len(), self.columns.spots.len());
-        let cell_type = |measure| roomy_type(plan.cell_field(measure, String::new()).data_type());
+        let cell_type = |measure| roomy_type(plan.cell_field(measure).data_type());
         let types: Vec<_> = plan.measures.iter().map(cell_type).collect();
         let claim = self.claim(&types)?;
         if rows == 0 || columns == 0 || types.is_empty() {
@@ -45,44 +46,40 @@ impl<'a> View<'a> {
         }
 
         let reader = self.reader();
-        let is_sparse = 4 * self.pivot.store.cells() < rows * columns
-            && plan.normalize.is_none()
-            && types.iter().all(DataType::is_primitive);
-        let folds: Vec<_> = plan
-            .measures
-            .iter()
-            .map(|measure| self.fold_of(measure).filter(|_| !is_sparse))
-            .collect();
-        let draft = |(fold, data_type): (&Option<(_, &DataType)>, _)| {
-            Draft::new(fold.map_or(data_type, |fold| fold.1), rows, columns)
+        let folds: Vec<_> =
+            plan.measures.iter().map(|each| Folded::of(self.pivot, each, columns)).collect();
+        let drafted = |(fold, data_type): (&Option<Folded<'a>>, &DataType)| {
+            fold.as_ref().map_or(data_type, |fold| fold.data_type).clone()
         };
-        let drafts = folds.iter().zip(&types).map(draft).collect();
-        let cuts = self.cuts(&reader, is_sparse, folds.contains(&None));
+        let drafted: Vec<_> = folds.iter().zip(&types).map(drafted).collect();
+        // Dense shards may be mostly empty too, and are read slowly beside sparse ones.
+        let fed = if reader.is_dense() { usize::MAX } else { self.pivot.rows as usize };
+        let is_sparse = 4 * self.pivot.store.cells().min(fed) < rows * columns
+            && plan.normalize.is_none()
+            && drafted.iter().all(DataType::is_primitive);
+        let cuts = self.cuts(&reader, is_sparse, is_sparse || folds.iter().any(Option::is_none));
+        let drafts = drafted.iter().map(|data_type| Draft::new(data_type, cuts)).collect();
 
-        // Columns are written in the order in which their states lie.
-        let mut order: Vec<_> = self.columns.spots.iter().copied().zip(0..columns).collect();
-        order.sort_unstable();
-        let writer = |panel: &[(_, _)]| {
-            let columns = Spots::new(panel.iter().map(|column| column.0));
+        let (spots, order) = self.columns.as_they_lie();
+        let writer = |panel: &[Spot]| {
+            let columns = Spots::new(panel.iter().copied());
             let shares = |measure: &'a Measure| Shares::new(self, &reader, &columns, &measure.expr);
             let shares = plan.measures.iter().map(shares).collect::<Result<_>>()?;
             Ok(Writer { view: self, reader: &reader, columns, shares, folds: &folds })
         };
-        let writers = order.chunks(cuts.panel_columns).map(writer).collect::<Result<Vec<_>>>()?;
+        let writers = spots.chunks(cuts.panel_columns).map(writer).collect::<Result<Vec<_>>>()?;
         let written =
-            Draft::complete(drafts, &types, cuts, |rows, panel, bands| match is_sparse {
+            Draft::complete(drafts, cuts, &order, |rows, panel, bands| match is_sparse {
                 true => writers[panel].write_occupied(&self.rows[rows], bands),
                 false => writers[panel].write_tiles(&self.rows[rows], cuts.tile_rows, bands),
             })?;
-        let in_place = |written: Vec<ArrayRef>| {
-            let mut placed = vec![None; columns];
-            written
-                .into_iter()
-                .zip(&order)
-                .for_each(|(array, column)| placed[column.1] = Some(array));
-            placed.into_iter().flatten().collect()
+        let mut claims = Vec::new();
+        let finish = |(columns, fold): (_, &Option<Folded>)| match fold {
+            Some(fold) => fold.finish(columns, &mut claims),
+            None => Ok(columns),
         };
-        Ok((self.with_categories(written.into_iter().map(in_place).collect())?, claim))
+        let cells = written.into_iter().zip(&folds).map(finish).collect::<Result<_>>()?;
+        Ok((self.with_categories(cells)?, claim))
     }
 
     /// `has_arrays` if some measure's tiles are finished as arrays.
@@ -97,8 +94,7 @@ impl<'a> View<'a> {
         let work = rows * columns * self.pivot.plan().measures.len() * cell_cost + kept / 8;
 
         // Each panel would go through all the cells of a sparse grid.
-        let is_dense =
-            !is_sparse && reader.shards.iter().all(|shard| shard.grid.stride().is_some());
+        let is_dense = !is_sparse && reader.is_dense();
         let wanted = columns.div_ceil(PANEL_COLUMNS).max(MIN_TASKS / rows.div_ceil(WORD));
         // A lone task can share out its kept values more finely than two or three could.
         let panels = match wanted.min(columns) {
@@ -110,13 +106,6 @@ impl<'a> View<'a> {
         let band_rows = (TASK_CELLS / panel_columns).min(rows * panels / MIN_TASKS);
         let band_rows = band_rows.max(1).next_multiple_of(tile_rows);
         Cuts { rows, columns, tile_rows, band_rows, panel_columns, work }
-    }
-
-    /// A measure's call and the type that it folds to, if nothing more is done to its values.
-    fn fold_of(&self, measure: &Measure) -> Option<(usize, &DataType)> {
-        let is_plain = measure.fill.is_none() && self.pivot.plan().normalize.is_none();
-        let call = measure.expr.as_column().filter(|_| is_plain)?;
-        Some((call, self.pivot.program.aggregates.kernels[call].folded_type()?))
     }
 
     fn claim(&self, types: &[DataType]) -> Result<Claim> {
@@ -140,7 +129,7 @@ struct Writer<'a> {
     reader: &'a Reader<'a>,
     columns: Spots,
     shares: Vec<Option<Shares<'a>>>,
-    folds: &'a [Option<(usize, &'a DataType)>],
+    folds: &'a [Option<Folded<'a>>],
 }
 
 impl Writer<'_> {
@@ -171,9 +160,9 @@ impl Writer<'_> {
                 interrupt::check()?;
                 let mut cells = Cells::new(self.reader.locate(rows, columns));
                 for (at, band) in bands.iter_mut().enumerate() {
-                    if let Some((call, _)) = self.folds[at] {
+                    if let Some(fold) = &self.folds[at] {
                         self.reader
-                            .finish_into(call, &cells.refs, &mut |finished| band.push(finished))?;
+                            .fold_into(fold, &cells.refs, &mut |finished| band.push(finished))?;
                     } else {
                         let tile = self.tile(at, rows, &mut cells)?;
                         band.write(tile, rows.len(), &self.view.pivot.store.budget)?;
@@ -190,7 +179,11 @@ impl Writer<'_> {
         cells.insert(0, CellRef::default());
         let mut cells = Cells::new(cells);
         for (at, band) in bands.iter_mut().enumerate() {
-            band.scatter(&self.tile(at, rows, &mut cells)?, &places);
+            let values = match &self.folds[at] {
+                Some(fold) => self.reader.fold(fold, &cells.refs)?,
+                None => self.tile(at, rows, &mut cells)?,
+            };
+            band.scatter(&values, &places);
         }
         Ok(())
     }

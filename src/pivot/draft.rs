@@ -8,27 +8,33 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 
 use crate::aggregate::Finished;
-use crate::arrays::{bytes_of, cast, copy_ranges, from_raw, raw_bytes};
+use crate::arrays::{bytes_of, from_raw, join, raw_bytes};
 use crate::limits::{Budget, Claim};
 use crate::{Result, parallel, prefetch};
 
 /// Tiles have a multiple of this many rows, so that they share no word of a validity bitmap.
 pub const WORD: usize = 64;
+/// Short columns share a [`Pack`] of up to so many cells, since allocating would be most of their cost.
+const PACK_CELLS: usize = 1 << 12;
 
 /// One measure's columns while they are being written.
 pub enum Draft {
     Fixed {
         data_type: DataType,
         width: usize,
-        columns: Vec<Column>,
+        packs: Vec<Pack>,
     },
     /// Tiles are kept, and joined at the end.
     Variable,
 }
 
-/// Values, aligned for any type, and their validity. Zeroing the values would take a third as long
-/// as all the rest, so they are the spare capacity until they are written.
-type Column = (Vec<i128>, Vec<u64>);
+/// The values of some columns, each aligned for any type, and their validity. Zeroing the values
+/// would take a third as long as all the rest, so they are the spare capacity until they are written.
+pub struct Pack {
+    columns: usize,
+    values: Vec<i128>,
+    validity: Vec<u64>,
+}
 
 /// How the cells are shared among tasks: each has one band of rows in one panel of columns.
 #[derive(Clone, Copy)]
@@ -45,6 +51,15 @@ pub struct Cuts {
 }
 
 impl Cuts {
+    fn pack_columns(self) -> usize {
+        (PACK_CELLS / self.rows).max(1)
+    }
+
+    /// How much of a pack's values, and of its validity, one column has.
+    fn column_words(self, width: usize) -> (usize, usize) {
+        ((self.rows * width).div_ceil(size_of::<i128>()), self.rows.div_ceil(WORD))
+    }
+
     fn panels(self) -> usize {
         self.columns.div_ceil(self.panel_columns)
     }
@@ -78,23 +93,24 @@ impl<'a> Strip<'a> {
 }
 
 impl Draft {
-    pub fn new(data_type: &DataType, rows: usize, columns: usize) -> Self {
+    pub fn new(data_type: &DataType, cuts: Cuts) -> Self {
         let Some(width) = data_type.primitive_width() else { return Self::Variable };
-        let words = (rows * width).div_ceil(size_of::<i128>());
-        let column = |_| (Vec::with_capacity(words), vec![u64::MAX; rows.div_ceil(WORD)]);
-        Self::Fixed {
-            data_type: data_type.clone(),
-            width,
-            columns: (0..columns).map(column).collect(),
-        }
+        let (values, validity) = cuts.column_words(width);
+        let pack = |columns: Range<usize>| Pack {
+            columns: columns.len(),
+            values: Vec::with_capacity(columns.len() * values),
+            validity: vec![u64::MAX; columns.len() * validity],
+        };
+        let packs = parallel::ranges(0..cuts.columns, cuts.pack_columns()).map(pack).collect();
+        Self::Fixed { data_type: data_type.clone(), width, packs }
     }
 
-    /// Has `write` fill the cells, in parallel, and gives each draft's columns as its type in
-    /// `types`. `write` gets some rows, a panel, and those cells of each draft.
+    /// Has `write` fill the cells, in parallel. It gets some rows, a panel, and those cells of each
+    /// draft. Gives each draft's columns in `order`.
     pub fn complete(
         mut drafts: Vec<Self>,
-        types: &[DataType],
         cuts: Cuts,
+        order: &[usize],
         write: impl Fn(Range<usize>, usize, &mut [Band]) -> Result<()> + Sync,
     ) -> Result<Vec<Vec<ArrayRef>>> {
         let mut tasks: Vec<_> = cuts.tasks().map(|place| (place, Vec::new())).collect();
@@ -105,65 +121,70 @@ impl Draft {
             write(rows, panel, &mut bands)?;
             Ok(bands.into_iter().map(Band::close).collect::<Vec<_>>())
         })?;
-        let finish = |(at, (draft, to)): (usize, (Self, &DataType))| match draft {
-            Self::Fixed { data_type, width, columns } => {
-                let rows = cuts.rows;
-                let work = rows * cuts.columns / if data_type == *to { WORD } else { 4 };
-                parallel::map(columns, work, |(mut values, validity)| {
-                    let words = (rows * width).div_ceil(size_of::<i128>());
+        let finish = |(at, draft): (usize, Self)| match draft {
+            Self::Fixed { data_type, width, packs } => {
+                let (words, bitmap_words) = cuts.column_words(width);
+                let buffers = |Pack { columns, mut values, validity }| {
                     // SAFETY: the bands cover these words, and each was closed, which fills it.
-                    unsafe { values.set_len(words) };
-                    let nulls = NullBuffer::new(BooleanBuffer::new(validity.into(), 0, rows));
-                    cast(&from_raw(&data_type, rows, Buffer::from_vec(values), Some(nulls))?, to)
+                    unsafe { values.set_len(columns * words) };
+                    (Buffer::from_vec(values), Buffer::from_vec(validity))
+                };
+                let packs: Vec<_> = packs.into_iter().map(buffers).collect();
+                parallel::map(order, cuts.rows * cuts.columns / WORD, |column| {
+                    let (values, validity) = &packs[column / cuts.pack_columns()];
+                    let at = column % cuts.pack_columns();
+                    let values = values.slice(at * words * size_of::<i128>());
+                    let validity = validity.slice(at * bitmap_words * size_of::<u64>());
+                    let nulls = NullBuffer::new(BooleanBuffer::new(validity, 0, cuts.rows));
+                    from_raw(&data_type, cuts.rows, values, Some(nulls))
                 })
             }
-            Self::Variable => join_tiles(tiles.iter().map(|task| &*task[at]), cuts),
+            Self::Variable => join_tiles(tiles.iter().map(|task| &*task[at]), cuts, order),
         };
-        drafts.into_iter().zip(types).enumerate().map(finish).collect()
+        drafts.into_iter().enumerate().map(finish).collect()
     }
 
     /// One for each task.
     fn bands(&mut self, cuts: Cuts) -> Vec<Band<'_>> {
-        let Self::Fixed { width, columns, .. } = self else {
+        let Self::Fixed { width, packs, .. } = self else {
             return cuts.tasks().map(|_| Band::Variable(Vec::new())).collect();
         };
         let mut bands: Vec<_> =
             cuts.tasks().map(|_| Vec::with_capacity(cuts.panel_columns)).collect();
-        let words = (cuts.rows * *width).div_ceil(size_of::<i128>());
-        for (panel, columns) in columns.chunks_mut(cuts.panel_columns).enumerate() {
-            let panels = cuts.panels();
-            for (values, validity) in columns {
-                // SAFETY: bytes that may be uninitialised can be seen as any others that may be.
-                let (_, values, _) = unsafe { values.spare_capacity_mut()[..words].align_to_mut() };
-                let parts = (values.chunks_mut(cuts.band_rows * *width))
-                    .zip(validity.chunks_mut(cuts.band_rows / WORD));
-                for (band, (values, validity)) in
-                    bands[panel..].iter_mut().step_by(panels).zip(parts)
-                {
-                    band.push(Strip { values, validity });
-                }
+        let ((words, bitmap_words), panels) = (cuts.column_words(*width), cuts.panels());
+        let columns = packs.iter_mut().flat_map(|Pack { values, validity, .. }| {
+            values.spare_capacity_mut().chunks_mut(words).zip(validity.chunks_mut(bitmap_words))
+        });
+        for (column, (values, validity)) in columns.enumerate() {
+            // SAFETY: bytes that may be uninitialised can be seen as any others that may be.
+            let (_, values, _) = unsafe { values.align_to_mut() };
+            let parts = (values.chunks_mut(cuts.band_rows * *width))
+                .zip(validity.chunks_mut(cuts.band_rows / WORD));
+            let bands = bands[column / cuts.panel_columns..].iter_mut().step_by(panels);
+            for (band, (values, validity)) in bands.zip(parts) {
+                band.push(Strip { values, validity });
             }
         }
         bands.into_iter().map(|columns| Band::Fixed { width: *width, columns }).collect()
     }
 }
 
-/// Makes columns of the tiles of each task.
+/// Makes the columns in `order` of the tiles of each task.
 fn join_tiles<'a>(
     tasks: impl Iterator<Item = &'a [(ArrayRef, Claim)]>,
     cuts: Cuts,
+    order: &[usize],
 ) -> Result<Vec<ArrayRef>> {
     let mut panels = vec![Vec::new(); cuts.panels()];
     for (tiles, (_, panel)) in tasks.zip(cuts.tasks()) {
-        panels[panel].extend(tiles.iter().map(|tile| tile.0.to_data()));
+        panels[panel].extend(tiles.iter().map(|tile| &tile.0));
     }
-    let widths = parallel::ranges(0..cuts.columns, cuts.panel_columns).map(|panel| panel.len());
-    let columns = (panels.iter().zip(widths))
-        .flat_map(|(tiles, width)| (0..width).map(move |column| (tiles, width, column)));
-    parallel::map(columns, cuts.work, |(tiles, width, column)| {
-        let heights = tiles.iter().map(|tile| tile.len() / width);
-        let ranges = heights.map(|rows| column * rows..(column + 1) * rows);
-        copy_ranges(tiles.iter().collect(), ranges.enumerate(), cuts.rows)
+    parallel::map(order, cuts.work, |column| {
+        let (panel, column) = (column / cuts.panel_columns, column % cuts.panel_columns);
+        let tiles = &panels[panel];
+        let width = cuts.panel_columns.min(cuts.columns - panel * cuts.panel_columns);
+        let part = |tile: &&ArrayRef| tile.slice(column * (tile.len() / width), tile.len() / width);
+        join(tiles.iter().map(part).collect())
     })
 }
 

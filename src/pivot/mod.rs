@@ -10,6 +10,7 @@ mod choose;
 mod classes;
 mod draft;
 mod feeder;
+mod folded;
 mod grid;
 mod input;
 mod morsel;
@@ -29,11 +30,11 @@ mod transport;
 mod update;
 mod view;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
+use foldhash::HashMap;
 
 use self::archives::Archives;
 use self::choose::Chosen;
@@ -51,9 +52,7 @@ use crate::{Error, Limits, Result, Table};
 
 /// Pivots `input` in one pass.
 pub fn pivot(input: Source, spec: &PivotSpec, limits: Limits) -> Result<Table> {
-    let mut state = Pivot::new(spec.bind_within(input.schema(), &limits)?, limits)?;
-    state.update(input)?;
-    state.result()
+    Pivot::of(spec.bind_within(input.schema(), &limits)?, input, limits)?.result()
 }
 
 /// A pivot in progress. After a failed `update` or `merge`, every method returns an error.
@@ -87,6 +86,13 @@ impl Pivot {
         Ok(Self { program, on, store, archives, archives_claim, rows: 0, limits, failure: None })
     }
 
+    /// The pivot of all of `input`, for a caller that takes the result and lets go of it. Until then
+    /// it may hold on to a table's arrays.
+    pub fn of(plan: Plan, input: Source, limits: Limits) -> Result<Self> {
+        let mut pivot = Self::new(plan, limits)?;
+        pivot.read(input).map(|()| pivot)
+    }
+
     pub fn plan(&self) -> &Plan {
         &self.program.plan
     }
@@ -98,10 +104,7 @@ impl Pivot {
 
     /// Reads all of `input`, which has the plan's column types. Tiny batches are gathered.
     pub fn update(&mut self, input: Source) -> Result<()> {
-        self.change(|pivot| match input {
-            Source::Table(table) => pivot.read_table(table),
-            Source::Stream(stream) => pivot.read_stream(stream),
-        })
+        self.change(|pivot| pivot.read(input).and_then(|()| pivot.settle_archives()))
     }
 
     /// Adds the state of a pivot with the same plan. Its rows count as later ones.
@@ -132,7 +135,7 @@ impl Pivot {
 
     /// The index columns, then just these columns of cells. Names are not checked.
     pub fn arrange(&self, columns: &[CellColumn]) -> Result<Table> {
-        let (mut headings, mut positions) = (Vec::new(), HashMap::new());
+        let (mut headings, mut positions) = (Vec::new(), HashMap::default());
         for CellColumn { heading, .. } in columns {
             positions
                 .entry(*heading)
@@ -143,9 +146,9 @@ impl Pivot {
         let (cells, _claim) = view.assemble()?;
         let plan = self.plan();
         let mut fields = plan.leading_fields();
-        fields.extend(columns.iter().map(|column| {
-            Arc::new(plan.cell_field(&plan.measures[column.measure], column.name.clone()))
-        }));
+        let unnamed: Vec<_> = plan.measures.iter().map(|each| plan.cell_field(each)).collect();
+        let field = |column: &CellColumn| unnamed[column.measure].clone().with_name(&column.name);
+        fields.extend(columns.iter().map(field).map(Arc::new));
         let arrays =
             columns.iter().map(|column| cells[column.measure][positions[&column.heading]].clone());
         view.to_table(Arc::new(Schema::new(fields)), arrays)

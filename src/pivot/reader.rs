@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, NullArray};
+use arrow::array::{Array, ArrayRef, AsArray, NullArray};
 use arrow::datatypes::{Field, Schema};
 
 use super::Pivot;
+use super::folded::Folded;
 use super::grid::NO_SLOT;
 use super::order::RowRef;
 use super::shard::Shard;
@@ -18,12 +19,18 @@ use crate::types::type_name;
 use crate::{Error, Result, table};
 
 /// Where a column's cells are.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spot {
     Slot(u32),
     /// In a grid that is rolled up from the slots.
     Rolled(usize),
     Nowhere,
+}
+
+impl Spot {
+    fn slot(&self) -> Option<u32> {
+        if let Self::Slot(slot) = self { Some(*slot) } else { None }
+    }
 }
 
 /// Some columns, with no slot twice.
@@ -35,6 +42,16 @@ pub struct Spots {
 impl Spots {
     pub fn new(spots: impl IntoIterator<Item = Spot>) -> Self {
         Self { spots: spots.into_iter().collect(), positions: OnceLock::new() }
+    }
+
+    /// The spots in the order of their states, and where each of ours is among those.
+    pub fn as_they_lie(&self) -> (Vec<Spot>, Vec<usize>) {
+        let end = self.spots.iter().filter_map(Spot::slot).max().map_or(0, |last| last + 1);
+        let slots = self.spots.iter().map(|spot| spot.slot().unwrap_or(end));
+        let sorted = Groups::new(slots, end as usize + 1).rows;
+        let mut places = vec![0; sorted.len()];
+        sorted.iter().enumerate().for_each(|(place, &at)| places[at as usize] = place);
+        (sorted.iter().map(|&at| self.spots[at as usize]).collect(), places)
     }
 }
 
@@ -58,6 +75,10 @@ impl Cells {
 }
 
 impl Reader<'_> {
+    pub fn is_dense(&self) -> bool {
+        self.shards.iter().all(|shard| shard.grid.stride().is_some())
+    }
+
     /// Asks for the states of `rows`, shard by shard, which memory delivers fastest.
     pub fn prefetch(&self, rows: &[RowRef]) {
         if let Some((shard, rows)) = stretch(rows) {
@@ -78,9 +99,8 @@ impl Reader<'_> {
         };
         let firsts: Vec<_> = rows.iter().map(first_cell).collect();
         let height = rows.len().max(1);
-        let slot = |spot: &Spot| if let Spot::Slot(slot) = spot { Some(*slot) } else { None };
         if firsts.iter().all(|first| first.1 != 0)
-            && let Some(offsets) = columns.spots.iter().map(slot).collect()
+            && let Some(offsets) = columns.spots.iter().map(Spot::slot).collect()
         {
             return CellBlock {
                 rows: firsts.iter().map(|first| first.0).collect(),
@@ -213,13 +233,23 @@ impl Reader<'_> {
         let Pivot { program, archives, store, .. } = self.pivot;
         let finished = program.aggregates.finish(call, &self.states, &cells.refs);
         let array = finished.or_else(|fault| Err(self.explain(fault, call, &cells.refs)?))?;
-        Ok(cells.finished[call].insert(archives.recall(call, array, &store.budget)?).clone())
+        let array = match archives.of(call) {
+            Some(archive) => archive.get_roomy(array.as_primitive(), &store.budget)?,
+            None => array,
+        };
+        Ok(cells.finished[call].insert(array).clone())
     }
 
-    /// Gives `sink` the results of a call that folds to them.
-    pub fn finish_into(&self, call: usize, cells: &CellBlock, sink: Sink) -> Result<()> {
-        let finished = self.pivot.program.aggregates.finish_into(call, &self.states, cells, sink);
-        finished.or_else(|fault| Err(self.explain(fault, call, cells)?))
+    pub fn fold(&self, fold: &Folded, cells: &CellBlock) -> Result<ArrayRef> {
+        let folded =
+            self.pivot.program.aggregates.fold(fold.call, &self.states, cells, fold.fill());
+        folded.or_else(|fault| Err(self.explain(fault, fold.call, cells)?))
+    }
+
+    pub fn fold_into(&self, fold: &Folded, cells: &CellBlock, sink: Sink) -> Result<()> {
+        let aggregates = &self.pivot.program.aggregates;
+        let folded = aggregates.fold_into(fold.call, &self.states, cells, fold.fill(), sink);
+        folded.or_else(|fault| Err(self.explain(fault, fold.call, cells)?))
     }
 
     fn explain(&self, fault: Fault, call: usize, cells: &CellBlock) -> Result<Error> {

@@ -84,6 +84,9 @@ fn to_table(mut schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Resul
     }
     let mut to_cast: Vec<_> = schema.fields().iter().zip(&columns).collect();
     to_cast.retain(|(field, column)| field.data_type() != column.data_type());
+    if to_cast.is_empty() {
+        return Ok(batch(schema, columns, rows)?.into());
+    }
     let mut batches = Vec::new();
     let mut start = 0;
     while start < rows || batches.is_empty() {

@@ -81,7 +81,7 @@ impl Pivot {
         })?;
         let lengths = spans.iter().flatten().map(|span| span.1.len());
         let row_starts: Vec<_> = running_totals(lengths).map(|start| start as i64).collect();
-        let data_type = roomy_type(plan.cell_field(measure, String::new()).data_type());
+        let data_type = roomy_type(plan.cell_field(measure).data_type());
         let (column_indices, values) = gather(&parts, &spans, &data_type)?;
         Ok(Sparse {
             rows: view

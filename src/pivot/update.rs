@@ -19,14 +19,22 @@ use crate::arrays::bytes_of;
 use crate::keys::{KeyTable, are_distinct};
 use crate::limits::Budget;
 use crate::spec::{Columns, Unlisted};
-use crate::table::{Stream, Table};
+use crate::table::{Source, Stream};
 use crate::{Error, Limits, Result, interrupt, parallel};
 
 /// How much of a stream is gathered for one round, while the state is small.
 const STREAM_BYTES: usize = 64 << 20;
 
 impl Pivot {
-    pub(super) fn read_stream(&mut self, stream: Stream) -> Result<()> {
+    pub(super) fn read(&mut self, input: Source) -> Result<()> {
+        match input {
+            // Copying a third at a time leaves room for the state within the input's own size.
+            Source::Table(table) => self.read_batches(table.batches, 3),
+            Source::Stream(stream) => self.read_stream(stream),
+        }
+    }
+
+    fn read_stream(&mut self, stream: Stream) -> Result<()> {
         let (mut batches, mut rows, mut bytes, mut enough) = (Vec::new(), 0, 0, 0);
         for batch in stream.batches {
             interrupt::check()?;
@@ -39,6 +47,7 @@ impl Pivot {
             batches.push(batch);
             if bytes >= enough {
                 self.read_batches(std::mem::take(&mut batches), 1)?;
+                self.settle_archives()?;
                 // Rounds start small, so that an error comes early. They grow with the state, since
                 // each may visit all of it.
                 enough = (8 * bytes).min(STREAM_BYTES).max(self.store.budget.held() / 2);
@@ -46,11 +55,6 @@ impl Pivot {
             }
         }
         self.read_batches(batches, 1)
-    }
-
-    pub(super) fn read_table(&mut self, table: Table) -> Result<()> {
-        // Copying a third at a time leaves room for the state within the input's own size.
-        self.read_batches(table.batches, 3)
     }
 
     fn read_batches(&mut self, batches: Vec<RecordBatch>, copy_rounds: usize) -> Result<()> {
@@ -66,7 +70,7 @@ impl Pivot {
             self.store.seal()?;
         }
         self.rows += input.rows as u64;
-        self.settle_archives()
+        Ok(())
     }
 
     fn read_directly(&mut self, input: &Input) -> Result<()> {

@@ -49,9 +49,8 @@ pub(super) fn group(
         .map(|(at, measure)| CellColumn { name: measure.name.clone(), measure: at, heading })
         .collect();
     let plan = Plan { calls, measures, ..plan(input.schema().clone(), keys) };
-    let mut state = Pivot::new(plan, Limits { columns: usize::MAX, rows: None, ..limits })?;
-    state.update(input)?;
-    state.arrange(&columns).map(Source::Table)
+    let limits = Limits { columns: usize::MAX, rows: None, ..limits };
+    Pivot::of(plan, input, limits)?.arrange(&columns).map(Source::Table)
 }
 
 /// Refuses a key of a type that cannot be grouped or sorted.

@@ -46,9 +46,7 @@ impl Pivot {
         }
         plan.input = input.schema().clone();
         plan.on = axes.iter().flat_map(|axis| axis.on.iter().cloned()).collect();
-        let mut state = engine::Pivot::new(plan, context.limits)?;
-        state.update(input)?;
-        self.result(&state, &mut axes, context)
+        self.result(&engine::Pivot::of(plan, input, context.limits)?, &mut axes, context)
     }
 
     fn result(

@@ -20,8 +20,8 @@ impl Plan {
         let mut names = self.cell_names(keys, headings)?.into_iter();
         let mut fields = self.leading_fields();
         for measure in &self.measures {
-            let of_measure = names.by_ref().take(headings.len());
-            fields.extend(of_measure.map(|name| Arc::new(self.cell_field(measure, name))));
+            let (unnamed, names) = (self.cell_field(measure), names.by_ref().take(headings.len()));
+            fields.extend(names.map(|name| Arc::new(unnamed.clone().with_name(name))));
         }
         Ok(Arc::new(Schema::new(fields)))
     }
@@ -46,9 +46,9 @@ impl Plan {
         index.chain([level]).map(Arc::new).collect()
     }
 
-    /// The field of one column of a measure's cells.
-    pub fn cell_field(&self, measure: &Measure, name: String) -> Field {
-        let field = self.unfilled_field(&measure.expr).with_name(name);
+    /// The field of a measure's cells, without a name.
+    pub fn cell_field(&self, measure: &Measure) -> Field {
+        let field = self.unfilled_field(&measure.expr).with_name("");
         let is_nullable = field.is_nullable() && measure.fill.is_none();
         field.with_nullable(is_nullable)
     }

@@ -50,6 +50,8 @@ impl<'a> Template<'a> {
             Piece::Value => &measure.value,
             Piece::Agg => &measure.agg,
         });
-        text.collect()
+        let mut name = String::with_capacity(text.clone().map(str::len).sum());
+        name.extend(text);
+        name
     }
 }

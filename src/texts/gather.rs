@@ -7,12 +7,11 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowNativeType, ByteArrayType};
 use arrow::error::ArrowError;
 
-use super::pick::{NARROW, assemble};
+use super::pick::assemble;
+use super::spans::{self, Span};
 use crate::runs::{Place, stretch};
-use crate::{Result, parallel, prefetch};
+use crate::{Result, parallel};
 
-/// So many values are asked for before any is copied.
-const AHEAD: usize = 256;
 const PIECE: usize = parallel::PIECE / 4;
 
 /// The value at each of `places`, which are an array of `sources` and a row of it.
@@ -21,13 +20,8 @@ pub fn gather_texts<From: ByteArrayType<Offset = i64>, To: ByteArrayType<Native 
     places: &[Place],
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
-    let sources = sources.iter().map(|source| source.as_bytes::<From>());
-    let sources: Vec<_> =
-        sources.map(|source| (source.value_offsets(), source.value_data())).collect();
-    let span = |&(source, row): &Place| {
-        let ((offsets, bytes), row) = (sources[source as usize], row as usize);
-        (&bytes[offsets[row] as usize..], (offsets[row + 1] - offsets[row]) as usize)
-    };
+    let sources: Vec<_> = sources.iter().map(|source| source.as_bytes::<From>()).collect();
+    let span = |&(source, row): &Place| Span::of(sources[source as usize], row as usize);
     let offset =
         |bytes| To::Offset::from_usize(bytes).ok_or(ArrowError::OffsetOverflowError(bytes));
 
@@ -37,7 +31,7 @@ pub fn gather_texts<From: ByteArrayType<Offset = i64>, To: ByteArrayType<Native 
     let mut offsets = parallel::fill(parts, |places, room| {
         let (ends, mut end) = (parallel::zeroed(room), 0);
         for (place, written) in places.iter().zip(&mut *ends) {
-            end += span(place).1;
+            end += span(place).len;
             *written = To::Offset::usize_as(end);
         }
         offset(end)?;
@@ -54,20 +48,10 @@ pub fn gather_texts<From: ByteArrayType<Offset = i64>, To: ByteArrayType<Native 
     let text = parallel::fill(parts, |(places, ends, start), room| {
         ends.iter_mut().for_each(|end| *end = To::Offset::usize_as(start + end.as_usize()));
         if stretch(places).is_some() {
-            return Ok(room.write_copy_of_slice(&span(&places[0]).0[..room.len()]));
+            return Ok(room.write_copy_of_slice(span(&places[0]).onward(room.len())));
         }
-        let (text, mut values, mut at) = (parallel::zeroed(room), Vec::with_capacity(AHEAD), 0);
-        for places in places.chunks(AHEAD) {
-            values
-                .extend(places.iter().map(span).inspect(|value| prefetch::line(value.0, value.1)));
-            for (bytes, length) in values.drain(..) {
-                match (bytes.first_chunk::<NARROW>(), text[at..].first_chunk_mut()) {
-                    (Some(from), Some(to)) if length <= NARROW => *to = *from,
-                    _ => text[at..at + length].copy_from_slice(&bytes[..length]),
-                }
-                at += length;
-            }
-        }
+        let text = parallel::zeroed(room);
+        spans::copy(&Vec::from_iter(places.iter().map(span)), text);
         Ok(text)
     })?;
     // SAFETY: `text` is whole values of valid arrays of the same kind, and `offsets` are their

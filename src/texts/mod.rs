@@ -1,99 +1,76 @@
-//! Reads text and bytes from any layout, and copies them into a roomy array.
+//! Reads text and bytes from any layout, and copies them.
 
+mod collect;
 mod gather;
 mod pick;
+mod spans;
+mod views;
 
-use std::sync::Arc;
-
-use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BinaryViewArray, LargeBinaryArray, LargeStringArray,
-    UInt64Array,
-};
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::array::{Array, AsArray, BinaryArray, BinaryViewArray, LargeBinaryArray, UInt64Array};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
+pub use self::collect::collect;
 pub use self::gather::gather_texts;
 pub use self::pick::{pick_texts, repeat_strings};
-use crate::limits::Budget;
-use crate::{Result, prefetch};
+use self::spans::Span;
+pub use self::views::to_views;
+use crate::prefetch;
 
 #[derive(Clone)]
-pub enum Texts {
+pub struct Texts {
+    /// Those of a dictionary.
+    indices: Option<UInt64Array>,
+    entries: Entries,
+    is_utf8: bool,
+}
+
+#[derive(Clone)]
+enum Entries {
     Small(BinaryArray),
     Large(LargeBinaryArray),
     Views(BinaryViewArray),
-    Dictionary(UInt64Array, Box<Self>),
 }
 
 impl Texts {
-    /// `None` for an array of anything but text or bytes, and for a run-end encoded one.
+    /// `None` for an array of anything but text or bytes, or a dictionary of those.
     pub fn new(array: &dyn Array) -> Option<Self> {
-        Some(match array.data_type() {
-            DataType::Utf8 => Self::Small(array.as_string::<i32>().clone().into()),
-            DataType::Binary => Self::Small(array.as_binary().clone()),
-            DataType::LargeUtf8 => Self::Large(array.as_string::<i64>().clone().into()),
-            DataType::LargeBinary => Self::Large(array.as_binary().clone()),
-            DataType::Utf8View => Self::Views(array.as_string_view().clone().to_binary_view()),
-            DataType::BinaryView => Self::Views(array.as_binary_view().clone()),
-            _ => {
-                let dictionary = array.as_any_dictionary_opt()?;
-                let entries = Box::new(Self::new(dictionary.values())?);
-                Self::Dictionary(
-                    cast(dictionary.keys(), &DataType::UInt64).ok()?.as_primitive().clone(),
-                    entries,
-                )
-            }
-        })
+        let dictionary = array.as_any_dictionary_opt();
+        let array = dictionary.map_or(array, |dictionary| dictionary.values());
+        let entries = match array.data_type() {
+            DataType::Utf8 => Entries::Small(array.as_string::<i32>().clone().into()),
+            DataType::Binary => Entries::Small(array.as_binary().clone()),
+            DataType::LargeUtf8 => Entries::Large(array.as_string::<i64>().clone().into()),
+            DataType::LargeBinary => Entries::Large(array.as_binary().clone()),
+            DataType::Utf8View => Entries::Views(array.as_string_view().clone().to_binary_view()),
+            DataType::BinaryView => Entries::Views(array.as_binary_view().clone()),
+            _ => return None,
+        };
+        let indices = dictionary.map(|dictionary| cast(dictionary.keys(), &DataType::UInt64));
+        let indices = indices.transpose().ok()?.map(|indices| indices.as_primitive().clone());
+        Some(Self { indices, entries, is_utf8: array.data_type().is_string() })
     }
 
     /// Asks for what [`Texts::get`] will read first.
     #[inline(always)]
-    pub fn prefetch(&self, row: usize) {
-        match self {
-            Self::Small(array) => prefetch::line(array.offsets(), row),
-            Self::Large(array) => prefetch::line(array.offsets(), row),
-            Self::Views(array) => prefetch::line(array.views(), row),
-            Self::Dictionary(indices, _) => prefetch::line(indices.values(), row),
+    fn prefetch(&self, row: usize) {
+        match (&self.indices, &self.entries) {
+            (Some(indices), _) => prefetch::line(indices.values(), row),
+            (_, Entries::Small(array)) => prefetch::line(array.offsets(), row),
+            (_, Entries::Large(array)) => prefetch::line(array.offsets(), row),
+            (_, Entries::Views(array)) => prefetch::line(array.views(), row),
         }
     }
 
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<&[u8]> {
-        match self {
-            Self::Small(array) => array.is_valid(row).then(|| array.value(row)),
-            Self::Large(array) => array.is_valid(row).then(|| array.value(row)),
-            Self::Views(array) => array.is_valid(row).then(|| array.value(row)),
-            Self::Dictionary(indices, entries) => {
-                indices.is_valid(row).then(|| entries.get(indices.value(row) as usize))?
-            }
+    #[inline(always)]
+    fn get(&self, mut row: usize) -> Option<Span<'_>> {
+        if let Some(indices) = &self.indices {
+            row = indices.is_valid(row).then(|| indices.value(row))? as usize;
+        }
+        match &self.entries {
+            Entries::Small(array) => array.is_valid(row).then(|| Span::of(array, row)),
+            Entries::Large(array) => array.is_valid(row).then(|| Span::of(array, row)),
+            Entries::Views(array) => array.is_valid(row).then(|| Span::of_view(array, row)),
         }
     }
-}
-
-/// Copies `values` into an array of `roomy_type`, unless they would exceed `budget`.
-pub fn copy<'a>(
-    values: impl Iterator<Item = Option<&'a [u8]>>,
-    roomy_type: &DataType,
-    budget: &Budget,
-) -> Result<ArrayRef> {
-    let values: Vec<_> = values.collect();
-    let offsets =
-        OffsetBuffer::<i64>::from_lengths(values.iter().map(|value| value.map_or(0, <[u8]>::len)));
-    let len = offsets[values.len()] as usize;
-    let _claim = budget.claim(len, || format!("the text of {} cells", values.len()))?;
-    let mut bytes = Vec::with_capacity(len);
-    for (at, value) in values.iter().enumerate() {
-        // Values may lie far apart.
-        if let Some(Some(later)) = values.get(at + 16) {
-            [0, later.len().saturating_sub(1)].into_iter().for_each(|at| prefetch::line(later, at));
-        }
-        bytes.extend_from_slice(value.unwrap_or_default());
-    }
-    let nulls: NullBuffer = values.iter().map(Option::is_some).collect();
-    let array = LargeBinaryArray::new(offsets, Buffer::from_vec(bytes), Some(nulls));
-    Ok(match roomy_type {
-        DataType::LargeUtf8 => Arc::new(LargeStringArray::try_from_binary(array)?),
-        _ => Arc::new(array),
-    })
 }

@@ -10,11 +10,8 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, ByteArrayType, GenericStringType};
 use arrow::error::ArrowError;
 
+use super::spans::{NARROW, WIDE, are_narrow};
 use crate::Result;
-
-/// Copying a fixed number of bytes and giving back the rest is quicker than copying a varying few.
-pub(super) const NARROW: usize = 16;
-const WIDE: usize = 48;
 
 /// The values at `rows`, with these `nulls`.
 pub fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
@@ -31,7 +28,7 @@ pub fn pick_texts<O: OffsetSizeTrait, T: ByteArrayType<Offset = O>>(
     O::from_usize(total).ok_or(ArrowError::OffsetOverflowError(total))?;
 
     let mut text = Vec::with_capacity(total + WIDE);
-    let is_narrow = total <= rows.len() * (NARROW * 3 / 4);
+    let is_narrow = are_narrow(rows.len(), total);
     let copy = if is_narrow { copy_texts::<T, NARROW> } else { copy_texts::<T, WIDE> };
     // SAFETY: the rows were in bounds above, and `offsets` are their running lengths, up to `total`.
     // So that many bytes get written.

@@ -8,25 +8,7 @@ import pytest
 
 import pivotry as pv
 from engine.shapes import SAMPLED, TASK
-
-LAYOUTS = ["string", "large_string", "string_view", "binary"]
-# Either side of the bounds of a view, a head, and the entries of one, two and three words.
-LENGTHS = [0, 1, 2, 12, 13, 14, 15, 16, 17, 29, 30, 31, 32, 33, 45, 46, 47, 48, 49, 50]
-
-
-def column_of(pool, picks, dtype="string", nulls=None):
-    """The keys as a slice of a longer array. Nulls hide keys that other rows have."""
-    array = pa.array(pool, "binary" if dtype == "binary" else "string").take(np.r_[0, 0, 0, picks])
-    array = array.cast(dtype)
-    if nulls is not None:
-        validity = pa.array(np.r_[True, True, True, ~nulls]).buffers()[1]
-        array = pa.Array.from_buffers(array.type, len(array), [validity, *array.buffers()[1:]])
-    return array[3:]
-
-
-def chunked(array, rng):
-    cuts = [0, *sorted(rng.integers(len(array), size=4)), len(array)]
-    return pa.chunked_array(array[start:end] for start, end in itertools.pairwise(cuts))
+from engine.texts import LAYOUTS, LENGTHS, chunked, column_of
 
 
 def assert_grouped(*keys):
@@ -305,3 +287,20 @@ def test_binary_keys_of_a_fixed_width(width):
     rng = np.random.default_rng(width)
     pool = pa.array([*(rng.bytes(width) for _ in range(300)), bytes(width), None], pa.binary(width))
     assert_grouped(chunked(pool.take(rng.integers(len(pool), size=20_000))[5:], rng))
+
+
+@pytest.mark.parametrize("order", ["in runs", "round and round", "shuffled"])
+@pytest.mark.parametrize("flaw", [None, 0, 5, 1023, 1024, 2500, 5999])
+def test_index_columns_that_follow_from_an_id_until_one_row_differs(order, flaw):
+    rng = np.random.default_rng(0)
+    ids = {
+        "in runs": np.arange(6000) // 3,
+        "round and round": np.arange(6000) % 1500,
+        "shuffled": rng.integers(1500, size=6000),
+    }[order]
+    names, ages = ids % 700, ids * 7 % 90
+    if flaw is not None:
+        (names if flaw % 2 else ages)[flaw] += 1
+    texts = column_of([f"name {number}" for number in range(701)], names, nulls=names == 3)
+    assert_grouped(pa.array(ids), texts, pa.array(ages), pa.array(ids % 2))
+    assert_grouped(pa.array(ids % 2), pa.array(ids), texts, pa.array(ages))

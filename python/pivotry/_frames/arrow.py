@@ -22,7 +22,8 @@ _MANY_CHUNKS = 32
 
 class ArrowFrame(Frame):
     def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
-        self._table = table
+        # A batch's own way to export itself takes twice as long.
+        self._table = table if isinstance(table, pa.Table) else pa.Table.from_batches([table])
         self._data: Data | None = None
         self.names, self.rows = table.schema.names, table.num_rows
 
@@ -35,13 +36,13 @@ class ArrowFrame(Frame):
         return self._data
 
 
-def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
+def from_arrow(table: pa.Table, names: Sequence[str]) -> Data:
     # What describes the input as a whole, such as pandas' layout of it, is untrue of the result.
     # Without columns it does no harm, and pyarrow would lose the row count in dropping it.
     if table.schema.metadata and table.num_columns:
         table = table.replace_schema_metadata()
-    chunks = _chunks(table)
-    if chunks > 1 and isinstance(table, pa.Table) and _is_splintered(table, chunks):
+    chunks = table.column(-1).num_chunks if names else 1
+    if chunks > 1 and _is_splintered(table, chunks):
         with suppress(pa.ArrowException):  # as when the dictionaries overflow their keys
             table = table.combine_chunks()
             chunks = 1
@@ -56,26 +57,19 @@ def from_arrow(table: pa.Table | pa.RecordBatch, names: Sequence[str]) -> Data:
         raise
 
 
-def _aligned(table: pa.Table | pa.RecordBatch, columns: list[int]) -> pa.Table | pa.RecordBatch:
+def _aligned(table: pa.Table, columns: list[int]) -> pa.Table:
     """The table with a copy of each chunk of these columns that is not aligned to 16 bytes."""
     for at in columns:
-        column: Any = table.column(at)
-        is_chunked = isinstance(column, pa.ChunkedArray)
-        chunks = column.chunks if is_chunked else [column]
+        chunks: list[Any] = table.column(at).chunks
         if any(map(_is_misaligned, chunks)):
             chunks = [pa.concat_arrays([c]) if _is_misaligned(c) else c for c in chunks]
-            column = pa.chunked_array(chunks) if is_chunked else chunks[0]
-            table = table.set_column(at, table.field(at), column)
+            table = table.set_column(at, table.field(at), pa.chunked_array(chunks))
     return table
 
 
 def _is_misaligned(array: pa.Array[Any]) -> bool:
     buffers = array.buffers()[1 : None if array.type.num_fields else 2]
     return any(buffer is not None and buffer.address % 16 for buffer in buffers)
-
-
-def _chunks(table: pa.Table | pa.RecordBatch) -> int:
-    return table.column(-1).num_chunks if isinstance(table, pa.Table) and table.num_columns else 1
 
 
 def _is_splintered(table: pa.Table, chunks: int) -> bool:

@@ -10,7 +10,7 @@ use crate::keys::store::{Bodies, Head, Keys, Rank};
 
 impl<B: Bodies> Coder<B> {
     /// Whether the keys have never gone down.
-    pub(super) fn ascends(&self) -> bool {
+    pub fn ascends(&self) -> bool {
         self.lookups == 0 && self.slots.is_empty()
     }
 

@@ -11,8 +11,7 @@ use super::{PyLimits, attributes, options};
 use crate::pivot::Pivot;
 use crate::python::frames::{Data, PySchema, PySource, dtype, released};
 use crate::saved::{Json, SavedSpec};
-use crate::spec::{PivotSpec, Plan};
-use crate::table::Source;
+use crate::spec::PivotSpec;
 use crate::{Limits, Result};
 
 #[pyclass(frozen, module = "pivotry._native")]
@@ -120,7 +119,7 @@ impl Spec {
         released(py, || {
             let plan = self.0.spec.bind(input.0.schema())?;
             plan.check_sparse()?;
-            SparseParts::of(&run(plan, input.0, limits)?)
+            SparseParts::of(&Pivot::of(plan, input.0, limits)?)
         })
     }
 
@@ -132,19 +131,13 @@ impl Spec {
     fn fit(&self, py: Python<'_>, input: PySource, limits: PyLimits) -> PyResult<Self> {
         let (spec, schema, limits) = (&self.0.spec, input.0.schema().clone(), limits.0);
         let fitted = released(py, || {
-            let discover = |cheap: PivotSpec| run(cheap.bind(&schema)?, input.0, limits)?.keys();
+            let discover =
+                |cheap: PivotSpec| Pivot::of(cheap.bind(&schema)?, input.0, limits)?.keys();
             let keys = spec.discovery(&schema)?.map(discover).transpose()?;
             spec.fitted(&schema, keys.as_deref(), &limits)
         });
         Ok(self.with(fitted?))
     }
-}
-
-/// Reads all of `input` into a new pivot.
-fn run(plan: Plan, input: Source, limits: Limits) -> Result<Pivot> {
-    let mut pivot = Pivot::new(plan, limits)?;
-    pivot.update(input)?;
-    Ok(pivot)
 }
 
 pub fn untyped(name: String) -> FieldRef {
