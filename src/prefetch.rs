@@ -5,13 +5,19 @@ pub const CACHE_LINE: usize = 64;
 /// Asks for memory that will be needed soon, without waiting for it.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn line<T>(items: &[T], at: usize) {
+pub fn address<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is only a hint, valid for any address, and every x86-64 has it.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(at).cast());
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
+}
+
+/// Asks for one of `items`, or for what lies so far past their start.
+#[inline(always)]
+pub fn line<T>(items: &[T], at: usize) {
+    address(items.as_ptr().wrapping_add(at));
 }
 
 /// Asks for the first `len` of some bytes.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow::array::{Array, AsArray, NullBufferBuilder, StringViewArray, make_view};
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, Field, Schema};
+use bytemuck::pod_read_unaligned;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use numpy::{PyArray1, PyArrayMethods};
@@ -16,7 +17,10 @@ use pyo3::types::{PyFloat, PyString};
 
 use super::gather::PIECE_ROWS;
 use super::{Data, PyTable};
-use crate::{Table, table};
+use crate::{Table, prefetch, table};
+
+/// How many rows ahead an object is asked for.
+const AHEAD: usize = 16;
 
 /// A cache with one place for each key, so that it stays small however many keys there are.
 struct Recent<K, V>(Vec<Option<(K, V)>>);
@@ -49,11 +53,18 @@ impl Texts {
         if self.open.len() >= Self::BUFFER_BYTES {
             self.full.push(std::mem::take(&mut self.open).into());
         }
-        let view = make_view(text.as_bytes(), self.full.len() as u32, self.open.len() as u32);
-        if text.len() > Self::INLINE_BYTES {
-            self.open.extend_from_slice(text.as_bytes());
+        let (text, offset) = (text.as_bytes(), self.open.len() as u32);
+        // Three words that may overlap cover these lengths, on which `make_view` would branch.
+        if let Some(last @ ..=8) = text.len().checked_sub(4) {
+            let word = |at: usize| {
+                u128::from(u32::from_le(pod_read_unaligned(&text[at..at + 4]))) << (8 * at)
+            };
+            return (word(0) | word(last / 2) | word(last)) << 32 | text.len() as u128;
         }
-        view
+        if text.len() > Self::INLINE_BYTES {
+            self.open.extend_from_slice(text);
+        }
+        make_view(text, self.full.len() as u32, offset)
     }
 }
 
@@ -64,7 +75,11 @@ pub fn from_strings(objects: &Bound<'_, PyArray1<Py<PyAny>>>) -> PyResult<Option
     let (objects, rows) = (objects.as_array(), objects.as_array().len());
     let (mut views, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
     let (mut texts, mut recent) = (Texts::default(), Recent::for_rows(rows));
-    for object in objects {
+    for (row, object) in objects.iter().enumerate() {
+        if let Some(later) = objects.get(row + AHEAD) {
+            prefetch::address(later.as_ptr());
+            prefetch::address(later.as_ptr().wrapping_byte_add(prefetch::CACHE_LINE - 8));
+        }
         let slot = recent.slot(object.as_ptr());
         let view = match slot {
             Some((_, view)) => *view,
@@ -106,14 +121,17 @@ pub fn to_strings(py: Python<'_>, table: PyTable) -> PyResult<Bound<'_, PyArray1
         let buffers: Vec<_> = strings.data_buffers().iter().map(Buffer::as_ptr).collect();
         let identity = (strings.views().as_ptr(), buffers, strings.len(), strings.null_count());
         let first = *chunk_starts.entry(identity).or_insert(objects.len());
-        let is_repeat = first < objects.len() && strings.null_count() == 0;
-        for (row, text) in strings.iter().enumerate() {
+        if first < objects.len() && strings.null_count() == 0 {
+            py.check_signals()?;
+            (first..first + strings.len()).for_each(|at| objects.push(objects[at].clone_ref(py)));
+            continue;
+        }
+        for text in strings {
             if objects.len().is_multiple_of(PIECE_ROWS) {
                 py.check_signals()?;
             }
             objects.push(match text {
                 None => py.None(),
-                Some(_) if is_repeat => objects[first + row].clone_ref(py),
                 Some(text) => match recent.slot(text) {
                     Some((_, earlier)) => Py::clone_ref(&objects[*earlier], py),
                     slot => {
