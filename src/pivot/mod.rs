@@ -13,6 +13,7 @@ mod feeder;
 mod folded;
 mod grid;
 mod input;
+mod melted;
 mod morsel;
 mod order;
 mod program;

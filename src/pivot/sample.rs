@@ -15,26 +15,28 @@ use crate::{Result, parallel};
 const ROWS: usize = 1 << 14;
 
 pub struct Sample {
+    /// Which of the program's keys it has.
+    keys: Range<usize>,
     pub table: KeyTable,
     pub codes: Vec<u32>,
 }
 
 impl Sample {
-    fn new(program: &Program, keys: Range<usize>) -> Self {
-        Self { table: program.key_table(keys), codes: Vec::new() }
+    pub fn new(program: &Program, keys: Range<usize>) -> Self {
+        Self { table: program.key_table(keys.clone()), keys, codes: Vec::new() }
     }
 
     /// Adds the first of `rows`.
-    fn add(
-        &mut self,
-        program: &Program,
-        input: &Input,
-        keys: Range<usize>,
-        rows: Range<usize>,
-    ) -> Result<()> {
+    fn add(&mut self, program: &Program, input: &Input, rows: Range<usize>) -> Result<()> {
         let window = input.window(rows, ROWS..ROWS);
-        self.codes.extend(self.table.codes(&window.keys(program, keys)?, 0..window.rows)?);
+        let keys = window.keys(program, self.keys.clone())?;
+        self.codes.extend(self.table.codes(&keys, 0..window.rows)?);
         Ok(())
+    }
+
+    /// Adds one row.
+    pub fn code_of(&mut self, program: &Program, input: &Input, row: usize) -> Result<u32> {
+        self.add(program, input, row..row + 1).map(|()| self.codes[self.codes.len() - 1])
     }
 
     /// Some of the program's keys in the first of `rows`.
@@ -44,8 +46,8 @@ impl Sample {
         keys: Range<usize>,
         rows: Range<usize>,
     ) -> Result<Self> {
-        let mut sample = Self::new(program, keys.clone());
-        sample.add(program, input, keys, rows).map(|()| sample)
+        let mut sample = Self::new(program, keys);
+        sample.add(program, input, rows).map(|()| sample)
     }
 
     /// The index keys in up to so many short stretches all over a long input, once for each run.
@@ -57,7 +59,7 @@ impl Sample {
             // Uneven steps cannot keep time with a pattern in the input.
             let start = number * step
                 + FixedState::default().hash_one(number as u64) as usize % (step - STRETCH_ROWS);
-            sample.add(program, input, program.index(), start..start + STRETCH_ROWS)?;
+            sample.add(program, input, start..start + STRETCH_ROWS)?;
         }
         sample.codes.dedup();
         Ok(sample)
@@ -136,7 +138,7 @@ pub fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
     let rows = if program.listing().is_some() { 0 } else { (input.rows / 64).max(ROWS) };
     for rows in parallel::ranges(0..rows, ROWS).take(8) {
         let known = sample.table.count();
-        sample.add(program, input, program.on(), rows)?;
+        sample.add(program, input, rows)?;
         let count = sample.table.count();
         // Where nearly all are new, there is no end in sight.
         if count < ROWS / 16 || !(1..ROWS * 3 / 4).contains(&(count - known)) {

@@ -209,3 +209,10 @@ impl Shard {
         Ok(duplicate_cell(&program.show_cell(&self.keys.keys()?, row as usize, on, slot)?))
     }
 }
+
+/// Whether the first column of the index ascends through the shards, and no value is in two.
+pub fn ascend_in_turn<'a>(shards: impl IntoIterator<Item = &'a Shard>) -> bool {
+    let ranges: Option<Vec<_>> =
+        shards.into_iter().map(|shard| shard.keys.ascending_range()).collect();
+    ranges.is_some_and(|ranges| ranges.is_sorted_by(|a, b| a.1 < b.0))
+}

@@ -123,7 +123,8 @@ impl Partial {
             grid: &shard.grid,
             slots,
         });
-        let slots = (!is_listed).then_some(slots);
+        let are_ours = is_listed || slots.iter().zip(0..).all(|(&slot, same)| slot == same);
+        let slots = (!are_ours).then_some(slots);
         cells.chain(
             self.scattered.iter().map(move |Scattered { morsel, starts, .. }| Piece::Rows {
                 morsel,

@@ -12,9 +12,9 @@ use super::input::Input;
 use super::morsel::Morsel;
 use super::program::Program;
 use super::schedule::{IN_PLACE, Round, Route, is_read_directly, leeway, rounds};
-use super::shard::Part;
+use super::shard::{Part, Shard, ascend_in_turn};
 use super::store::{Store, same_slots};
-use super::task::{Partial, Task};
+use super::task::Task;
 use crate::arrays::bytes_of;
 use crate::keys::{KeyTable, are_distinct};
 use crate::limits::Budget;
@@ -61,16 +61,21 @@ impl Pivot {
         self.archives.add(&self.program, &batches, self.rows)?;
         let input = Input::new(&mut self.program, batches, self.rows)?;
         self.check_rows(input.rows as u64)?;
-        if self.store.shards.len() == 1 && is_read_directly(&self.program, &input)? {
-            self.read_directly(&input)?;
-        } else {
-            for round in rounds(&self.program, &input, copy_rounds, self.store.hashed.clone())? {
-                self.read_round(&input, &round)?;
-            }
-            self.store.seal()?;
+        if !self.read_melted(&input)? {
+            self.read_any(&input, copy_rounds)?;
         }
         self.rows += input.rows as u64;
         Ok(())
+    }
+
+    fn read_any(&mut self, input: &Input, copy_rounds: usize) -> Result<()> {
+        if self.store.shards.len() == 1 && is_read_directly(&self.program, input)? {
+            return self.read_directly(input);
+        }
+        for round in rounds(&self.program, input, copy_rounds, self.store.hashed.clone())? {
+            self.read_round(input, &round)?;
+        }
+        self.store.seal()
     }
 
     fn read_directly(&mut self, input: &Input) -> Result<()> {
@@ -127,9 +132,9 @@ impl Pivot {
                 .iter()
                 .all(|partial| partial.shard.is_some() && partial.scattered.is_empty());
         let shards = || partials.iter().map(|partial| partial.shard.as_ref());
-        let ranges: Option<Vec<_>> = shards().map(|shard| shard?.keys.ascending_range()).collect();
-        if may_stand && ranges.is_some_and(|ranges| ranges.is_sorted_by(|a, b| a.1 < b.0)) {
-            return self.keep_shards(partials, &slots, rows);
+        if may_stand && ascend_in_turn(shards().flatten()) {
+            return self
+                .keep_shards(partials.into_iter().filter_map(|each| each.shard).zip(&slots), rows);
         }
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
         let donors = parallel::map(shards(), 4 * keys, |shard| {
@@ -137,7 +142,8 @@ impl Pivot {
         })?;
         let sorted: Vec<_> = donors.iter().flatten().map(|donor| &donor.sorted).collect();
         if may_stand && are_distinct(&self.program.codecs[self.program.index()], &sorted)? {
-            return self.keep_shards(partials, &slots, rows);
+            return self
+                .keep_shards(partials.into_iter().filter_map(|each| each.shard).zip(&slots), rows);
         }
         let is_listed = self.program.listing().is_some();
         let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))
@@ -152,15 +158,13 @@ impl Pivot {
         )
     }
 
-    /// Makes the tasks' shards, which share no key, the store. Nothing has to be merged.
-    fn keep_shards(
+    /// Makes shards that share no key the store. Each comes with our slot for each of its own.
+    pub(super) fn keep_shards<'a>(
         &mut self,
-        partials: Vec<Partial>,
-        slots: &[Vec<u32>],
+        shards: impl Iterator<Item = (Shard, &'a Vec<u32>)>,
         work: usize,
     ) -> Result<()> {
         let (budget, count) = (&self.store.budget, self.program.slots(&self.on));
-        let shards = partials.into_iter().filter_map(|partial| partial.shard).zip(slots);
         let shards =
             parallel::map(shards, work, |(shard, slots)| shard.move_to(budget, slots, count))?;
         self.store = Store::of_shards(shards, self.store.columns, budget);

@@ -3,6 +3,7 @@
 //! The cells are read line by line. By column a line is an item, whose names stay the same along it
 //! while the index changes. By row it is an input row, and the two change places.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -126,11 +127,13 @@ impl Block {
     ) -> Result<ArrayRef> {
         let cast = if values.may_round { cast_rounding } else { cast_exactly };
         let column = |source: &Option<usize>| -> Result<Column> {
-            let Some(source) = *source else { return Ok((new_null_array(to, self.rows.len()), 0)) };
+            let Some(source) = *source else {
+                return Ok((Cow::Owned(new_null_array(to, self.rows.len())), 0));
+            };
             let (array, name) = (input.column(source), unpivot.input.field(source).name());
             match to.is_primitive() && array.data_type() == to {
-                true => Ok((array.clone(), self.rows.start)),
-                false => Ok((cast(&slice(array, &self.rows), to, name)?, 0)),
+                true => Ok((Cow::Borrowed(array), self.rows.start)),
+                false => Ok((Cow::Owned(cast(&slice(array, &self.rows), to, name)?), 0)),
             }
         };
         let columns =

@@ -17,7 +17,7 @@ const BLOCK_CELLS: usize = 1 << 16;
 const SHARING_CELLS: usize = 1 << 18;
 const BLOCK_BYTES: usize = 16 << 20;
 /// By row, a block reads from every source column, which is worth it only for this many rows.
-const BLOCK_ROWS: usize = 200;
+const BLOCK_ROWS: usize = 128;
 /// A stream builds this many blocks at once, to keep several threads busy.
 const WAVE_BLOCKS: usize = 8;
 

@@ -1,5 +1,7 @@
 //! Lays columns out row by row.
 
+use std::borrow::Cow;
+
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
@@ -13,7 +15,7 @@ use crate::{Result, bits};
 const ABREAST: usize = 8;
 
 /// An array, and the first of its rows that is wanted.
-pub(super) type Column = (ArrayRef, usize);
+pub(super) type Column<'a> = (Cow<'a, ArrayRef>, usize);
 
 /// The first of `rows` rows of each column, then the second, and so on.
 pub(super) fn transpose(columns: &[Column], rows: usize) -> Result<ArrayRef> {
@@ -46,7 +48,8 @@ pub(super) fn stack(columns: &[Column], rows: usize) -> Result<ArrayRef> {
 fn values<W: ArrowNativeType + bytemuck::Pod>(columns: &[Column], rows: usize) -> Buffer {
     let columns: Vec<&[W]> = (columns.iter())
         .map(|(array, start)| {
-            &bytemuck::try_cast_slice(raw_bytes(array)).unwrap_or_default()[*start..start + rows]
+            &bytemuck::try_cast_slice(raw_bytes(array.as_ref())).unwrap_or_default()
+                [*start..start + rows]
         })
         .collect();
     let mut values = vec![W::default(); rows * columns.len()];
