@@ -12,7 +12,7 @@ use arrow::datatypes::{
 use crate::arrays::{from_raw, in_pieces, raw_values};
 use crate::runs::{Place, stretch};
 use crate::texts::gather_texts;
-use crate::{Result, parallel};
+use crate::{Result, parallel, prefetch};
 
 /// The values at `places` of roomy arrays. Text and bytes are of the type `to` if they fit it.
 pub fn gather(sources: &[ArrayRef], places: &[Place], to: &DataType) -> Result<ArrayRef> {
@@ -59,6 +59,7 @@ fn words<W: ArrowNativeType>(sources: &[ArrayRef], places: &[Place]) -> Result<B
         }
         let words = parallel::zeroed(room);
         for (word, &(source, row)) in words.iter_mut().zip(places) {
+            prefetch::ahead(sources[source as usize], row as usize);
             *word = sources[source as usize][row as usize];
         }
         Ok(words)

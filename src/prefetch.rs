@@ -20,6 +20,12 @@ pub fn line<T>(items: &[T], at: usize) {
     address(items.as_ptr().wrapping_add(at));
 }
 
+/// Asks for the line after that of the item `at`.
+#[inline(always)]
+pub fn ahead<T>(items: &[T], at: usize) {
+    line(items, at + CACHE_LINE / size_of::<T>());
+}
+
 /// Asks for the first `len` of some bytes.
 #[inline(always)]
 pub fn start<T>(bytes: &[T], len: usize) {

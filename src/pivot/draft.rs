@@ -8,7 +8,7 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 
 use crate::aggregate::Finished;
-use crate::arrays::{bytes_of, from_raw, join, raw_bytes};
+use crate::arrays::{bytes_of, copy_ranges, from_raw, join, raw_bytes};
 use crate::limits::{Budget, Claim};
 use crate::{Result, parallel, prefetch};
 
@@ -183,8 +183,13 @@ fn join_tiles<'a>(
         let (panel, column) = (column / cuts.panel_columns, column % cuts.panel_columns);
         let tiles = &panels[panel];
         let width = cuts.panel_columns.min(cuts.columns - panel * cuts.panel_columns);
-        let part = |tile: &&ArrayRef| tile.slice(column * (tile.len() / width), tile.len() / width);
-        join(tiles.iter().map(part).collect())
+        let rows = |tile: &ArrayRef| (column * (tile.len() / width), tile.len() / width);
+        if let [only] = tiles[..] {
+            // A slice would keep the other columns' text, and offsets that count it.
+            let (start, len) = rows(only);
+            return copy_ranges(vec![&only.to_data()], [(0, start..start + len)], len);
+        }
+        join(tiles.iter().map(|tile| tile.slice(rows(tile).0, rows(tile).1)).collect())
     })
 }
 

@@ -132,18 +132,16 @@ impl Pivot {
                 .iter()
                 .all(|partial| partial.shard.is_some() && partial.scattered.is_empty());
         let shards = || partials.iter().map(|partial| partial.shard.as_ref());
-        if may_stand && ascend_in_turn(shards().flatten()) {
-            return self
-                .keep_shards(partials.into_iter().filter_map(|each| each.shard).zip(&slots), rows);
-        }
+        let ascend = may_stand && ascend_in_turn(shards().flatten());
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
-        let donors = parallel::map(shards(), 4 * keys, |shard| {
+        let donors = parallel::map(shards().filter(|_| !ascend), 4 * keys, |shard| {
             shard.map(|shard| shard.donor(round.hashed.clone())).transpose()
         })?;
         let sorted: Vec<_> = donors.iter().flatten().map(|donor| &donor.sorted).collect();
-        if may_stand && are_distinct(&self.program.codecs[self.program.index()], &sorted)? {
-            return self
-                .keep_shards(partials.into_iter().filter_map(|each| each.shard).zip(&slots), rows);
+        let codecs = &self.program.codecs[self.program.index()];
+        if ascend || (may_stand && are_distinct(codecs, &sorted)?) {
+            let shards = partials.into_iter().filter_map(|partial| partial.shard);
+            return self.keep_shards(shards.zip(&slots), rows);
         }
         let is_listed = self.program.listing().is_some();
         let pieces: Vec<_> = (partials.iter().zip(&donors).zip(&slots))

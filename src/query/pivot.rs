@@ -113,7 +113,7 @@ impl Pivot {
             let expr = binder.bind_measure(&aggregate.item, &mut plan.calls)?;
             let fill =
                 self.default.as_ref().map(|default| fill(default, &expr, context)).transpose()?;
-            plan.measures.push(Measure { name: aggregate.name(), expr, fill });
+            plan.measures.push(Measure::new(aggregate.name(), expr, fill));
         }
         Ok(plan)
     }

@@ -119,7 +119,7 @@ pub fn bind(
         let Some(expr) = problems.keep(&measure.context(), bound) else { continue };
         let fill = (spec.fill.as_ref())
             .and_then(|fill| problems.keep("fill", fill.bind(&name, &plan.unfilled_field(&expr))));
-        plan.measures.push(Measure { name, expr, fill });
+        plan.measures.push(Measure::new(name, expr, fill));
     }
     if let Some(top) = &spec.top {
         let by =

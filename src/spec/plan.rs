@@ -66,8 +66,15 @@ pub struct Measure {
     pub name: String,
     /// Over the plan's calls. Normalized cells are float64; others have this expression's type.
     pub expr: Bound,
-    /// One value of the cells' type, which replaces nulls.
+    /// One value of the cells' type, not null, which replaces nulls.
     pub fill: Option<ArrayRef>,
+}
+
+impl Measure {
+    /// A `fill` of null is none.
+    pub fn new(name: String, expr: Bound, fill: Option<ArrayRef>) -> Self {
+        Self { name, expr, fill: fill.filter(|fill| fill.logical_null_count() == 0) }
+    }
 }
 
 impl Plan {

@@ -10,7 +10,7 @@ use arrow::error::ArrowError;
 use super::pick::assemble;
 use super::spans::{self, Span};
 use crate::runs::{Place, stretch};
-use crate::{Result, parallel};
+use crate::{Result, parallel, prefetch};
 
 const PIECE: usize = parallel::PIECE / 4;
 
@@ -21,7 +21,11 @@ pub fn gather_texts<From: ByteArrayType<Offset = i64>, To: ByteArrayType<Native 
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
     let sources: Vec<_> = sources.iter().map(|source| source.as_bytes::<From>()).collect();
-    let span = |&(source, row): &Place| Span::of(sources[source as usize], row as usize);
+    let span = |&(source, row): &Place| {
+        // Each source is mostly read in order, but there are too many for the processor to notice.
+        prefetch::ahead(sources[source as usize].value_offsets(), row as usize);
+        Span::of(sources[source as usize], row as usize)
+    };
     let offset =
         |bytes| To::Offset::from_usize(bytes).ok_or(ArrowError::OffsetOverflowError(bytes));
 

@@ -66,7 +66,9 @@ impl Grid {
 
     pub fn build(&self, unpivot: &Unpivot, blocks: Range<usize>) -> Result<Vec<RecordBatch>> {
         let blocks = &self.blocks[blocks];
-        let built = parallel::map(blocks, blocks.iter().map(Block::cells).sum(), |block| {
+        let shares = blocks.iter().all(|block| block.items.len() == 1) && unpivot.shares_buffers();
+        let work = blocks.iter().map(Block::cells).sum::<usize>() / if shares { 64 } else { 1 };
+        let built = parallel::map(blocks, work, |block| {
             block.build(unpivot, &self.batches[block.batch], &self.repeated)
         })?;
         Ok(built.into_iter().flatten().filter(|batch| batch.num_rows() > 0).collect())

@@ -69,6 +69,21 @@ def test_a_string_result_past_2_gib_keeps_its_type(long_strings, options, name):
     assert pv.pivot(long_strings, "c", **options)[name].equals(long_strings["s"])
 
 
+@pytest.mark.slow
+def test_one_column_of_several_may_pass_2_gib(long_strings):
+    others = pa.table({"k": [0, 1, 2], "c": ["a", "b", "c"], "s": ["A", "B", "C"]})
+    result = pv.pivot(pa.concat_tables([long_strings, others]), "c", values="s")
+    assert result["x"].equals(long_strings["s"])
+    assert result["c"][:4].to_pylist() == [None, None, "C", None]
+
+
+@pytest.mark.slow
+def test_a_row_may_pass_2_gib():
+    text = pc.utf8_rpad(pa.array(["a"]), 800 * 2**20)
+    table = pa.table({"c": ["x", "y", "z"], "s": pa.chunked_array([text] * 3)})
+    assert all(column.chunk(0).equals(text) for column in pv.pivot(table, "c", values="s").columns)
+
+
 def test_run_end_results_outgrow_their_run_ends():
     runs = pa.RunEndEncodedArray.from_arrays(pa.array([20_000], pa.int16()), ["a"])
     table = pa.table({"k": range(80_000), "c": [0] * 80_000, "v": pa.chunked_array([runs] * 4)})

@@ -228,6 +228,9 @@ SAME_AS = {
     "FROM sales PIVOT (sum(qty) FOR yr IN (SELECT DISTINCT yr FROM sales ORDER BY yr))": (
         "PIVOT sales ON yr IN (-1, 2, 10) USING sum(qty)"
     ),
+    "FROM sales PIVOT (sum(qty) FOR yr IN (2, 7) DEFAULT ON NULL (NULL))": (
+        "FROM sales PIVOT (sum(qty) FOR yr IN (2, 7))"
+    ),
     "FROM sales PIVOT (sum(qty) FOR yr IN (2, 7) DEFAULT ON NULL (0))": (
         "PIVOT sales ON yr IN (2, 7) USING coalesce(sum(qty), 0)"
     ),
