@@ -14,7 +14,7 @@ from measure import best_of
 from tables import markdown
 from workloads import workloads
 
-CALLS = 5
+CALLS = 30
 
 
 def bytes_per_ms() -> float:
