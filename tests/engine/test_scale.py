@@ -79,7 +79,7 @@ def test_one_column_of_several_may_pass_2_gib(long_strings):
 
 @pytest.mark.slow
 def test_a_row_may_pass_2_gib():
-    text = pc.utf8_rpad(pa.array(["a"]), 800 * 2**20)
+    text = pa.array(["a".ljust(800 * 2**20)])
     table = pa.table({"c": ["x", "y", "z"], "s": pa.chunked_array([text] * 3)})
     assert all(column.chunk(0).equals(text) for column in pv.pivot(table, "c", values="s").columns)
 
