@@ -82,7 +82,8 @@ def test_columns_of_many_chunks_that_end_at_other_rows_stay_aligned(column):
     result.validate(full=True)
     assert result["value"].to_pylist() == list(rows)
     assert result["k"].type == keys.type
-    assert _values(result["k"]) == _values(keys)
+    values = _values(column)  # pyarrow 18 misreads a slice of a sparse union
+    assert _values(result["k"]) == (values + values[1:3] + values[4:]) * 20
 
 
 def test_many_chunks_of_lists_may_name_their_items_otherwise_than_the_schema():
