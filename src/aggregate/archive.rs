@@ -11,6 +11,7 @@ use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::DataType;
 
 use crate::arrays::{bytes_of, copy_ranges, roomy_type};
+use crate::keys::Groups;
 use crate::limits::Budget;
 use crate::texts::{self, Texts};
 use crate::types::decode;
@@ -29,9 +30,43 @@ pub struct Archive {
 struct Chunk {
     first_row: u64,
     /// The number of each row, if they are not consecutive.
-    rows: Option<ScalarBuffer<u64>>,
+    rows: Option<Numbers>,
     values: ArrayRef,
     texts: Option<Texts>,
+}
+
+/// Row numbers that ascend. A search among them all would miss the cache at most of its steps.
+#[derive(Clone)]
+struct Numbers {
+    all: ScalarBuffer<u64>,
+    /// Where those start whose distance from the first, shifted by so many bits, is 0, 1 and so on.
+    starts: ScalarBuffer<u32>,
+    shift: u32,
+}
+
+impl Numbers {
+    /// There is at least one.
+    fn new(all: ScalarBuffer<u64>) -> Self {
+        let (first, span) = (all[0], all[all.len() - 1] - all[0]);
+        let shift = (span / all.len() as u64).max(1).ilog2() + 2;
+        let stretches = all.iter().map(|number| ((number - first) >> shift) as u32);
+        let starts = Groups::new(stretches, (span >> shift) as usize + 1).starts.into();
+        Self { all, starts, shift }
+    }
+
+    #[inline(always)]
+    fn position(&self, number: u64) -> usize {
+        let stretch = ((number - self.all[0]) >> self.shift) as usize;
+        let (start, end) = (self.starts[stretch] as usize, self.starts[stretch + 1] as usize);
+        // With no branch on the numbers, the reads of several searches overlap.
+        start
+            + match self.all[start..].first_chunk::<8>() {
+                Some(few) if end - start <= 8 => {
+                    few.iter().filter(|&&other| other < number).count()
+                }
+                _ => self.all[start..end].partition_point(|&other| other < number),
+            }
+    }
 }
 
 impl Archive {
@@ -54,7 +89,7 @@ impl Archive {
             self.values += values.len();
             self.bytes += bytes_of(&values);
             let first_row = rows.as_ref().map_or(first_row, |rows| rows[0]);
-            self.chunks.push(Chunk { first_row, rows, values, texts });
+            self.chunks.push(Chunk { first_row, rows: rows.map(Numbers::new), values, texts });
         }
         Ok(())
     }
@@ -63,7 +98,7 @@ impl Archive {
     pub fn append(&mut self, other: &Self, earlier: u64) -> Result<()> {
         other.chunks.iter().try_for_each(|chunk| {
             let rows =
-                chunk.rows.as_ref().map(|rows| rows.iter().map(|row| row + earlier).collect());
+                chunk.rows.as_ref().map(|rows| rows.all.iter().map(|row| row + earlier).collect());
             self.push(chunk.first_row + earlier, rows, &chunk.values)
         })
     }
@@ -88,7 +123,10 @@ impl Archive {
     pub fn parts(&self) -> impl ExactSizeIterator<Item = [ArrayRef; 2]> {
         self.chunks.iter().map(|chunk| {
             let consecutive = || (chunk.first_row..).take(chunk.values.len()).collect();
-            let rows = UInt64Array::new(chunk.rows.clone().unwrap_or_else(consecutive), None);
+            let rows = UInt64Array::new(
+                chunk.rows.as_ref().map_or_else(consecutive, |rows| rows.all.clone()),
+                None,
+            );
             [Arc::new(rows) as ArrayRef, chunk.values.clone()]
         })
     }
@@ -141,7 +179,7 @@ impl Archive {
             *near = (&self.chunks[next - 1], self.chunks[next - 1].first_row..end);
         }
         match &near.0.rows {
-            Some(rows) => (near.0, rows.partition_point(|&other| other < row)),
+            Some(rows) => (near.0, rows.position(row)),
             None => (near.0, (row - near.1.start) as usize),
         }
     }

@@ -84,3 +84,13 @@ def test_distinct_texts_are_not_told_apart_by_their_hash_alone(distinct):
     table = pa.table({"c": c, "v": pa.array(numbers).cast(pa.string())})
     result = pv.pivot(table, "c", values="v", agg="n_unique")
     assert result.to_pylist() == [{str(key): len(set(numbers[c == key])) for key in (0, 1)}]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_texts_of_a_stream_outlive_the_batches_that_they_came_in(shape):
+    rng = np.random.default_rng(0)
+    keys, columns, rows = shape
+    k, c, last_rows = cells(rng, min(keys, 300), min(columns, 20), 20 * min(rows, 10_000))
+    values = pa.array(np.arange(len(k))).cast(pa.string())
+    stream = pa.table({"k": k, "c": c, "v": values}).to_reader(999)
+    assert_last_values(pv.pivot(stream, "c", values="v", agg="last"), values, last_rows)
