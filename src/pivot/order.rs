@@ -9,6 +9,7 @@ use super::program::Program;
 use super::shard::Shard;
 use crate::arrays::join;
 use crate::keys::{Groups, sorted_order};
+use crate::pick::pick_values;
 use crate::{Result, interrupt, parallel};
 
 /// A shard, and a row of it.
@@ -91,5 +92,9 @@ pub fn sorted(program: &Program, shards: &[&Shard], keys: &[Vec<ArrayRef>]) -> R
         interrupt::check()?;
         columns.extend(program.sortable(column..column + 1, &[plain])?);
     }
-    Ok(sorted_order(&columns, rows.len())?.into_iter().map(|at| rows[at as usize]).collect())
+    let order = sorted_order(&columns, rows.len())?;
+    parallel::fill(
+        order.chunks(parallel::PIECE).map(|piece| (piece.len(), piece)),
+        |piece, room| Ok(room.write_copy_of_slice(&pick_values(&rows, piece))),
+    )
 }
