@@ -31,7 +31,6 @@ pub enum Draft {
 /// The values of some columns, each aligned for any type, and their validity. Zeroing the values
 /// would take a third as long as all the rest, so they are the spare capacity until they are written.
 pub struct Pack {
-    columns: usize,
     values: Vec<i128>,
     validity: Vec<u64>,
 }
@@ -97,7 +96,6 @@ impl Draft {
         let Some(width) = data_type.primitive_width() else { return Self::Variable };
         let (values, validity) = cuts.column_words(width);
         let pack = |columns: Range<usize>| Pack {
-            columns: columns.len(),
             values: Vec::with_capacity(columns.len() * values),
             validity: vec![u64::MAX; columns.len() * validity],
         };
@@ -124,7 +122,8 @@ impl Draft {
         let finish = |(at, draft): (usize, Self)| match draft {
             Self::Fixed { data_type, width, packs } => {
                 let (words, bitmap_words) = cuts.column_words(width);
-                let buffers = |Pack { columns, mut values, validity }| {
+                let buffers = |Pack { mut values, validity }| {
+                    let columns = validity.len() / bitmap_words;
                     // SAFETY: the bands cover these words, and each was closed, which fills it.
                     unsafe { values.set_len(columns * words) };
                     (Buffer::from_vec(values), Buffer::from_vec(validity))
@@ -152,7 +151,7 @@ impl Draft {
         let mut bands: Vec<_> =
             cuts.tasks().map(|_| Vec::with_capacity(cuts.panel_columns)).collect();
         let ((words, bitmap_words), panels) = (cuts.column_words(*width), cuts.panels());
-        let columns = packs.iter_mut().flat_map(|Pack { values, validity, .. }| {
+        let columns = packs.iter_mut().flat_map(|Pack { values, validity }| {
             values.spare_capacity_mut().chunks_mut(words).zip(validity.chunks_mut(bitmap_words))
         });
         for (column, (values, validity)) in columns.enumerate() {

@@ -183,7 +183,7 @@ impl Shard {
 
     /// Moves a task's shard to a store, whose slot for each of ours is in `slots`.
     pub fn move_to(mut self, budget: &Budget, slots: &[u32], count: usize) -> Result<Self> {
-        if slots.len() >= count && slots.iter().zip(0..).all(|(&slot, same)| slot == same) {
+        if slots.len() >= count && are_unmoved(slots) {
             self.grid.charge_to(budget)?;
         } else {
             self.grid = self.grid.with_slots(slots, count, budget)?;
@@ -208,6 +208,11 @@ impl Shard {
         let (row, slot) = self.grid.place(cell);
         Ok(duplicate_cell(&program.show_cell(&self.keys.keys()?, row as usize, on, slot)?))
     }
+}
+
+/// Whether a map of slots sends each to itself.
+pub fn are_unmoved(slots: &[u32]) -> bool {
+    slots.iter().zip(0..).all(|(&slot, same)| slot == same)
 }
 
 /// Whether the first column of the index ascends through the shards, and no value is in two.

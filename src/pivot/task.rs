@@ -9,7 +9,7 @@ use super::input::Input;
 use super::morsel::Morsel;
 use super::sample::expected_keys;
 use super::schedule::{IN_PLACE, Round, Route, SCATTERED, leeway, pays};
-use super::shard::{Donor, Part, Shard};
+use super::shard::{Donor, Part, Shard, are_unmoved};
 use super::store::Piece;
 use super::{Pivot, classes};
 use crate::keys::{KeyTable, sort_by_bucket};
@@ -123,8 +123,7 @@ impl Partial {
             grid: &shard.grid,
             slots,
         });
-        let are_ours = is_listed || slots.iter().zip(0..).all(|(&slot, same)| slot == same);
-        let slots = (!are_ours).then_some(slots);
+        let slots = (!is_listed && !are_unmoved(slots)).then_some(slots);
         cells.chain(
             self.scattered.iter().map(move |Scattered { morsel, starts, .. }| Piece::Rows {
                 morsel,

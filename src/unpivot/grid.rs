@@ -25,6 +25,8 @@ pub(super) struct Grid {
     batches: Vec<RecordBatch>,
     blocks: Vec<Block>,
     repeated: Repeated,
+    /// Whether the blocks share the input's buffers, and so have only their names to build.
+    shares: bool,
     /// At most this many rows come out, and they take about this many bytes if nothing is shared.
     pub rows: usize,
     pub bytes: usize,
@@ -48,6 +50,7 @@ impl Grid {
             blocks.sort_by_key(|block| block.items.start);
         }
         Ok(Self {
+            shares: blocks.iter().all(|block| block.items.len() == 1) && unpivot.shares_buffers(),
             batches,
             blocks,
             repeated: Repeated::default(),
@@ -66,8 +69,8 @@ impl Grid {
 
     pub fn build(&self, unpivot: &Unpivot, blocks: Range<usize>) -> Result<Vec<RecordBatch>> {
         let blocks = &self.blocks[blocks];
-        let shares = blocks.iter().all(|block| block.items.len() == 1) && unpivot.shares_buffers();
-        let work = blocks.iter().map(Block::cells).sum::<usize>() / if shares { 64 } else { 1 };
+        let work =
+            blocks.iter().map(Block::cells).sum::<usize>() / if self.shares { 64 } else { 1 };
         let built = parallel::map(blocks, work, |block| {
             block.build(unpivot, &self.batches[block.batch], &self.repeated)
         })?;
