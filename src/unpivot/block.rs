@@ -67,8 +67,19 @@ impl Block {
     ) -> Result<RecordBatch> {
         let fields = unpivot.schema.fields();
         let value_fields = &fields[fields.len() - unpivot.values.len()..];
+        // The numbers of one column are cast after its nulls are dropped, when they are fewer.
+        let uncast = match (&unpivot.values[..], self.items.len()) {
+            ([values], 1) => {
+                values.sources[self.items.start].map(|at| (values, unpivot.input.field(at)))
+            }
+            _ => None,
+        };
+        let uncast = uncast.filter(|(_, source)| source.data_type().is_primitive());
         let mut values = (unpivot.values.iter().zip(value_fields))
-            .map(|(values, field)| self.values(unpivot, input, values, field.data_type()))
+            .map(|(values, field)| {
+                let to = uncast.map_or(field.data_type(), |(_, source)| source.data_type());
+                self.values(unpivot, input, values, to)
+            })
             .collect::<Result<Vec<_>>>()?;
         let index = (unpivot.index.iter().zip(fields))
             .map(|(&column, field)| {
@@ -91,6 +102,9 @@ impl Block {
                 _ => pick,
             };
             values = each(&values, |values| pick(values, cells))?;
+        }
+        if let Some((column, source)) = uncast {
+            values[0] = column.cast(&values[0], value_fields[0].data_type(), source.name())?;
         }
         let same_along = |arrays: &[ArrayRef]| each(arrays, |array| lines.spread(array));
         let changing = |arrays: &[ArrayRef], pattern| match &lines.places {
@@ -125,7 +139,6 @@ impl Block {
         values: &Values,
         to: &DataType,
     ) -> Result<ArrayRef> {
-        let cast = if values.may_round { cast_rounding } else { cast_exactly };
         let column = |source: &Option<usize>| -> Result<Column> {
             let Some(source) = *source else {
                 return Ok((Cow::Owned(new_null_array(to, self.rows.len())), 0));
@@ -133,7 +146,7 @@ impl Block {
             let (array, name) = (input.column(source), unpivot.input.field(source).name());
             match to.is_primitive() && array.data_type() == to {
                 true => Ok((Cow::Borrowed(array), self.rows.start)),
-                false => Ok((Cow::Owned(cast(&slice(array, &self.rows), to, name)?), 0)),
+                false => Ok((Cow::Owned(values.cast(&slice(array, &self.rows), to, name)?), 0)),
             }
         };
         let columns =
@@ -141,6 +154,16 @@ impl Block {
         match unpivot.order == Order::Rows && columns.len() > 1 {
             true => transpose(&columns, self.rows.len()),
             false => stack(&columns, self.rows.len()),
+        }
+    }
+}
+
+impl Values {
+    fn cast(&self, array: &ArrayRef, to: &DataType, column: &str) -> Result<ArrayRef> {
+        if self.may_round {
+            cast_rounding(array, to, column)
+        } else {
+            cast_exactly(array, to, column)
         }
     }
 }

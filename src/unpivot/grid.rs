@@ -71,10 +71,20 @@ impl Grid {
         let blocks = &self.blocks[blocks];
         let work =
             blocks.iter().map(Block::cells).sum::<usize>() / if self.shares { 64 } else { 1 };
-        let built = parallel::map(blocks, work, |block| {
-            block.build(unpivot, &self.batches[block.batch], &self.repeated)
+        let mut order = Vec::from_iter(blocks.iter().enumerate());
+        if unpivot.drop_nulls != DropNulls::Never {
+            // Blocks of the same rows copy the same index, which is then in cache.
+            order.sort_by_key(|(_, block)| (block.batch, block.rows.start));
+        }
+        let mut built = parallel::map(order, work, |(at, block)| {
+            Ok((at, block.build(unpivot, &self.batches[block.batch], &self.repeated)?))
         })?;
-        Ok(built.into_iter().flatten().filter(|batch| batch.num_rows() > 0).collect())
+        built.sort_by_key(|built| built.0);
+        Ok(built
+            .into_iter()
+            .flat_map(|built| built.1)
+            .filter(|batch| batch.num_rows() > 0)
+            .collect())
     }
 }
 
