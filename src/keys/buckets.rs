@@ -1,4 +1,7 @@
-//! Spreads rows over buckets by a hash of their key.
+//! Spreads rows over buckets by their key.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::NullBuffer;
@@ -6,7 +9,7 @@ use bytemuck::Pod;
 
 use super::plain::{Layout, Visitor, take_plain, visit};
 use super::store::{Head, Keys};
-use super::{BLOCK, Codec, Groups, KeyTable};
+use super::{BLOCK, Codec, Groups, Intervals, KeyTable};
 use crate::{Result, parallel};
 
 /// Enough that one bucket's cells usually fit in cache, and few enough to write to at once.
@@ -28,10 +31,32 @@ pub fn hash_rows(columns: &[ArrayRef], rows: usize) -> Vec<u32> {
     hashes
 }
 
-/// The rows of each of the [`BUCKETS`] buckets.
-pub fn sort_by_bucket(columns: &[ArrayRef], rows: usize) -> Groups {
-    let hashes = hash_rows(columns, rows);
-    Groups::new(hashes.iter().map(|hash| hash >> (u32::BITS - BUCKETS.ilog2())), BUCKETS)
+/// What decides which of the [`BUCKETS`] buckets a key is in.
+#[derive(Clone, PartialEq)]
+pub enum Bucketing {
+    /// Of these columns.
+    Hash(Range<usize>),
+    /// Of the first column.
+    Intervals(Arc<Intervals>),
+}
+
+impl Bucketing {
+    /// The bucket of each row of some plain key arrays.
+    pub fn buckets(&self, keys: &[ArrayRef], rows: usize) -> Vec<u32> {
+        match self {
+            Self::Hash(columns) => {
+                let mut hashes = hash_rows(&keys[columns.clone()], rows);
+                hashes.iter_mut().for_each(|hash| *hash >>= u32::BITS - BUCKETS.ilog2());
+                hashes
+            }
+            Self::Intervals(intervals) => intervals.buckets(&keys[0]),
+        }
+    }
+
+    /// The rows of each bucket.
+    pub fn sort(&self, keys: &[ArrayRef], rows: usize) -> Groups {
+        Groups::new(self.buckets(keys, rows).iter().copied(), BUCKETS)
+    }
 }
 
 /// Plain keys in the order of their groups, which are usually buckets.
@@ -43,7 +68,7 @@ pub struct ByBucket {
 
 impl ByBucket {
     pub fn new(keys: &[ArrayRef], rows: usize) -> Result<Self> {
-        Self::of_groups(keys, sort_by_bucket(keys, rows))
+        Self::of_groups(keys, Bucketing::Hash(0..keys.len()).sort(keys, rows))
     }
 
     pub fn of_groups(keys: &[ArrayRef], buckets: Groups) -> Result<Self> {

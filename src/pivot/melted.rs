@@ -14,7 +14,7 @@ use super::input::Input;
 use super::morsel::{MAX_ROWS, Morsel};
 use super::sample::Sample;
 use super::shard::{Part, Shard, ascend_in_turn};
-use crate::keys::{KeyTable, are_distinct};
+use crate::keys::{Bucketing, KeyTable, are_distinct};
 use crate::{Result, interrupt, parallel};
 
 /// Shorter blocks would give too few tasks, or stretches that cost more to set up than to read.
@@ -45,7 +45,8 @@ impl Pivot {
         let Some(shards) = shards.into_iter().collect::<Option<Vec<_>>>() else { return Ok(false) };
         if !ascend_in_turn(&shards) {
             let index = self.program.index();
-            let donors = parallel::map(&shards, input.rows, |shard| shard.donor(index.clone()))?;
+            let by = Bucketing::Hash(index.clone());
+            let donors = parallel::map(&shards, input.rows, |shard| shard.donor(&by))?;
             let sorted = Vec::from_iter(donors.iter().map(|donor| &donor.sorted));
             if !are_distinct(&self.program.codecs[index], &sorted)? {
                 return Ok(false);

@@ -21,6 +21,7 @@ mod reader;
 mod restore;
 mod retype;
 mod sample;
+mod scattered;
 mod schedule;
 mod shard;
 mod shares;

@@ -7,8 +7,9 @@ use foldhash::fast::FixedState;
 
 use super::input::Input;
 use super::program::Program;
+use super::scattered::LONG_RUN;
 use super::shard::Part;
-use crate::keys::{Groups, KeyTable};
+use crate::keys::{BUCKETS, Groups, Intervals, KeyTable};
 use crate::{Result, parallel};
 
 /// The most rows that are read in one piece.
@@ -50,16 +51,14 @@ impl Sample {
         sample.add(program, input, rows).map(|()| sample)
     }
 
-    /// The index keys in up to so many short stretches all over a long input, once for each run.
-    pub fn of_runs(program: &Program, input: &Input, stretches: usize) -> Result<Self> {
-        const STRETCH_ROWS: usize = 64;
+    /// The index keys in up to so many short stretches all over a long input, once for each stretch.
+    pub fn of_runs(program: &Program, input: &Input, count: usize) -> Result<Self> {
         let mut sample = Self::new(program, program.index());
-        let step = (input.rows / stretches.min(1024)).max(ROWS.min(input.rows / 12));
-        for number in 0..input.rows / step {
-            // Uneven steps cannot keep time with a pattern in the input.
-            let start = number * step
-                + FixedState::default().hash_one(number as u64) as usize % (step - STRETCH_ROWS);
-            sample.add(program, input, start..start + STRETCH_ROWS)?;
+        let step = (input.rows / count.min(1024)).max(ROWS.min(input.rows / 12));
+        for rows in stretches(input, step) {
+            let start = sample.codes.len();
+            sample.add(program, input, rows)?;
+            sample.codes[start..].sort_unstable();
         }
         sample.codes.dedup();
         Ok(sample)
@@ -79,6 +78,13 @@ impl Sample {
     /// Whether each key's rows are together. Keys that are all new say nothing.
     pub fn has_runs(&self) -> bool {
         (2..=9 * self.codes.len() / 10).contains(&self.table.count()) && self.codes.is_sorted()
+    }
+
+    /// Whether new keys come as fast in the last rows as in the first, so that there is no telling
+    /// how many there are.
+    pub fn drifts(&self) -> bool {
+        let early = self.codes[..self.codes.len() * 3 / 4].iter().max();
+        early.is_some_and(|&early| 6 * (early as usize + 1) < 5 * self.table.count())
     }
 
     /// Whether the values of the first column go up, and never down.
@@ -123,6 +129,33 @@ impl Sample {
         self.codes.iter().for_each(|&code| counts[code as usize] += 1);
         [1, 2].map(|times| counts.iter().filter(|&&count| count == times).count())
     }
+}
+
+/// A few rows in each `step` of the input.
+fn stretches(input: &Input, step: usize) -> impl Iterator<Item = Range<usize>> {
+    const STRETCH_ROWS: usize = 64;
+    (0..input.rows / step).map(move |number| {
+        // Uneven steps cannot keep time with a pattern in the input.
+        let start = number * step
+            + FixedState::default().hash_one(number as u64) as usize % (step - STRETCH_ROWS);
+        start..start + STRETCH_ROWS
+    })
+}
+
+/// Intervals of the index's first column, if a pivot's first input goes through them in long runs, as
+/// sorted files do that are put end to end.
+pub fn intervals(program: &Program, input: &Input) -> Result<Option<Intervals>> {
+    if input.first_row > 0 || program.index().is_empty() {
+        return Ok(None);
+    }
+    let intervals = |count: usize| {
+        let key = |rows| input.window(rows, ROWS..ROWS).key(program, 0);
+        let keys = stretches(input, input.rows / (4 * count)).map(key);
+        Intervals::of_sample(&keys.collect::<Result<Vec<_>>>()?, count, 2 * LONG_RUN)
+    };
+    // A small sample is enough to rule most input out.
+    let count = (input.rows / ROWS).next_power_of_two().min(BUCKETS);
+    intervals(4)?.map_or(Ok(None), |_| intervals(count))
 }
 
 /// As [`Sample::expected_keys`], from counts alone: among k keys, n rows have about n²/2k repeats.

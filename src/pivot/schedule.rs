@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::input::Input;
 use super::morsel::MAX_ROWS;
 use super::program::Program;
-use super::sample::{Sample, first_pivot_keys};
-use crate::keys::KeyTable;
+use super::sample::{Sample, first_pivot_keys, intervals};
+use crate::keys::{Bucketing, KeyTable};
 use crate::{Result, parallel};
 
 /// The rows in a morsel that is aggregated in place, and in one that is sorted by bucket. Batches
@@ -40,8 +40,7 @@ const GLANCE_ROWS: usize = 1 << 11;
 pub struct Round {
     pub tasks: Vec<Range<usize>>,
     pub route: Route,
-    /// The columns of the index whose hash is a row's bucket.
-    pub hashed: Range<usize>,
+    pub by: Bucketing,
     /// The input's first pivot keys. Tasks start with them, so that their slots are likely to agree.
     pub on: KeyTable,
 }
@@ -79,13 +78,15 @@ fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
 }
 
 /// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
-/// Earlier rows may have settled which columns are `hashed`.
+/// Earlier rows may have settled what they are sorted `by`.
 pub fn rounds(
     program: &Program,
     input: &Input,
     copy_rounds: usize,
-    mut hashed: Option<Range<usize>>,
+    by: Option<Bucketing>,
 ) -> Result<Vec<Round>> {
+    // Intervals suit only the rows that they were made for.
+    let mut by = by.filter(|by| matches!(by, Bucketing::Hash(_)));
     let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
     let mut on = program.key_table(program.on());
     if input.rows >= SAMPLED_ROWS {
@@ -99,7 +100,7 @@ pub fn rounds(
         };
         let (mut keys, mut seen) = (first.expected_keys(), first.table.count());
         // Sorted blocks start as sorted input does, and only a wider look tells them apart.
-        if first.ascends() || first.has_runs() || !pays(keys, seen) {
+        if first.ascends() || first.has_runs() || first.drifts() || !pays(keys, seen) {
             let runs = Sample::of_runs(program, input, 32 + 8 * first.table.count())?;
             (keys, seen) = (runs.expected_keys(), seen.max(runs.table.count()));
             if first.ascends() && runs.ascends() {
@@ -114,12 +115,15 @@ pub fn rounds(
             tasks = (rows / (16 * cost)).clamp(MIN_TASKS, MAX_TASKS);
         } else if route == Route::Adaptive {
             route = Route::Scattered;
-            // With all the keys of one value in one shard, no other shard has to learn that value.
-            if hashed.is_none() && program.index().len() > 1 {
-                hashed = first.even_column(program)?.map(|column| column..column + 1);
-            }
+            let intervals = intervals(program, input)?;
             // A state that outgrows any copy is better made at once.
-            let rounds = if cost > 16 * input.rows { 1 } else { copy_rounds };
+            let at_once = intervals.is_some() || cost > 16 * input.rows;
+            let rounds = if at_once { 1 } else { copy_rounds };
+            by = by.or(intervals.map(|intervals| Bucketing::Intervals(intervals.into())));
+            // With all the keys of one value in one shard, no other shard has to learn that value.
+            if by.is_none() && program.index().len() > 1 {
+                by = first.even_column(program)?.map(|column| Bucketing::Hash(column..column + 1));
+            }
             round_rows = input.rows.div_ceil(rounds).clamp(COPIED_ROWS.start, COPIED_ROWS.end);
             // Each task has its own table of pivot keys.
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
@@ -142,7 +146,7 @@ pub fn rounds(
         Ok(Round {
             tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(),
             route,
-            hashed: hashed.clone().unwrap_or(program.index()),
+            by: by.clone().unwrap_or(Bucketing::Hash(program.index())),
             on: on.clone(),
         })
     };

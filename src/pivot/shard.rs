@@ -9,7 +9,7 @@ use super::grid::{Grid, PREFETCHED_CELLS};
 use super::morsel::Morsel;
 use super::program::{Program, duplicate_cell};
 use crate::aggregate::Fault;
-use crate::keys::{ByBucket, KeyTable, first_positions, sort_by_bucket};
+use crate::keys::{Bucketing, ByBucket, KeyTable, first_positions};
 use crate::limits::{Budget, Claim};
 use crate::{Error, Result, interrupt};
 
@@ -36,10 +36,8 @@ pub struct Donor {
 
 impl Donor {
     /// `keys` has a row for each of `first_rows`, and may have the same key several times.
-    /// Its `hashed` columns give the bucket.
-    pub fn new(keys: &[ArrayRef], hashed: Range<usize>, first_rows: &[u64]) -> Result<Self> {
-        let buckets = sort_by_bucket(&keys[hashed], first_rows.len());
-        Ok(Self::of_sorted(ByBucket::of_groups(keys, buckets)?, first_rows))
+    pub fn new(keys: &[ArrayRef], by: &Bucketing, first_rows: &[u64]) -> Result<Self> {
+        Ok(Self::of_sorted(ByBucket::of_groups(keys, by.sort(keys, first_rows.len()))?, first_rows))
     }
 
     pub fn of_sorted(sorted: ByBucket, first_rows: &[u64]) -> Self {
@@ -177,8 +175,8 @@ impl Shard {
     }
 
     /// The keys that have cells.
-    pub fn donor(&self, hashed: Range<usize>) -> Result<Donor> {
-        Donor::new(&self.keys.keys()?, hashed, &self.first_rows[..self.grid.rows()])
+    pub fn donor(&self, by: &Bucketing) -> Result<Donor> {
+        Donor::new(&self.keys.keys()?, by, &self.first_rows[..self.grid.rows()])
     }
 
     /// Moves a task's shard to a store, whose slot for each of ours is in `slots`.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::grid::Grid;
-use super::morsel::Morsel;
 use super::program::Program;
 use super::sample::Sample;
+use super::scattered::Scattered;
 use super::shard::{Donor, Part, Shard};
-use crate::keys::{BUCKETS, KeyTable};
+use crate::keys::{BUCKETS, Bucketing, KeyTable};
 use crate::limits::Budget;
 use crate::{Result, parallel};
 
@@ -16,9 +16,9 @@ const SHARD_CELLS: usize = 1 << 14;
 
 pub struct Store {
     pub shards: Vec<Shard>,
-    /// The columns whose hash is the bucket, if each of several shards has the keys of equally many
-    /// consecutive buckets. Adding needs that.
-    pub hashed: Option<Range<usize>>,
+    /// Given if each of several shards has the keys of equally many consecutive buckets. Adding needs
+    /// that.
+    pub by: Option<Bucketing>,
     /// How many leading columns of the index are the key.
     pub columns: usize,
     pub budget: Budget,
@@ -26,25 +26,22 @@ pub struct Store {
 
 /// Rows or cells, sorted by the bucket of their index key.
 pub enum Piece<'a> {
-    Rows { morsel: &'a Morsel, starts: &'a [u32], slots: Option<&'a [u32]> },
+    Rows { sorted: &'a Scattered, slots: Option<&'a [u32]> },
     Cells { donor: &'a Donor, grid: &'a Grid, slots: &'a [u32] },
 }
 
-impl<'a> Piece<'a> {
-    pub fn part(&self, buckets: Range<usize>) -> Option<Part<'a>> {
-        let span = |starts: &[u32]| {
-            Some(starts[buckets.start] as usize..starts[buckets.end] as usize)
-                .filter(|rows| !rows.is_empty())
+/// What `pieces` have of some consecutive buckets.
+fn parts<'a>(pieces: &'a [Piece], buckets: Range<usize>) -> impl Iterator<Item = Part<'a>> {
+    pieces.iter().flat_map(move |piece| {
+        let (rows, cells) = match *piece {
+            Piece::Rows { sorted, slots } => (Some(sorted.parts(buckets.clone(), slots)), None),
+            Piece::Cells { donor, grid, slots } => {
+                let rows = donor.sorted.buckets.span(buckets.clone());
+                (None, (!rows.is_empty()).then_some(Part::Cells { donor, grid, rows, slots }))
+            }
         };
-        Some(match *self {
-            Self::Rows { morsel, starts, slots } => {
-                Part::Rows { morsel, rows: span(starts)?, slots }
-            }
-            Self::Cells { donor, grid, slots } => {
-                Part::Cells { donor, grid, rows: span(&donor.sorted.buckets.starts)?, slots }
-            }
-        })
-    }
+        rows.into_iter().flatten().chain(cells)
+    })
 }
 
 impl Store {
@@ -56,7 +53,7 @@ impl Store {
 
     /// A store of shards that hold any keys, but none of the same.
     pub fn of_shards(shards: Vec<Shard>, columns: usize, budget: &Budget) -> Self {
-        Self { hashed: None, shards, columns, budget: budget.clone() }
+        Self { by: None, shards, columns, budget: budget.clone() }
     }
 
     pub fn rows(&self) -> usize {
@@ -68,9 +65,9 @@ impl Store {
     }
 
     /// A donor for each shard, keyed by the first `columns` columns of the index.
-    pub fn donors(&self, columns: usize, hashed: &Range<usize>) -> Result<Vec<Donor>> {
+    pub fn donors(&self, columns: usize, by: &Bucketing) -> Result<Vec<Donor>> {
         parallel::map(&self.shards, self.rows(), |shard| {
-            Donor::new(&shard.keys.keys()?[..columns], hashed.clone(), &shard.first_rows)
+            Donor::new(&shard.keys.keys()?[..columns], by, &shard.first_rows)
         })
     }
 
@@ -89,7 +86,7 @@ impl Store {
 
     /// Takes in `pieces`, which are in input order and have all their columns hashed.
     pub fn add(&mut self, pieces: &[Piece], program: &Program, on: &KeyTable) -> Result<()> {
-        self.add_unsealed(pieces, &(0..self.columns), 1.0, program, on)?;
+        self.add_unsealed(pieces, &Bucketing::Hash(0..self.columns), 1.0, program, on)?;
         self.seal()
     }
 
@@ -100,42 +97,42 @@ impl Store {
         parallel::map(&mut self.shards, work, Shard::seal).map(drop)
     }
 
-    /// As [`Store::add`], for pieces with these columns `hashed`, which are the first of `factor`
+    /// As [`Store::add`], for pieces that are sorted `by` any buckets, and are the first of `factor`
     /// times as many.
     pub fn add_unsealed(
         &mut self,
         pieces: &[Piece],
-        hashed: &Range<usize>,
+        by: &Bucketing,
         factor: f64,
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
-        let incoming: usize =
-            pieces.iter().filter_map(|piece| piece.part(0..BUCKETS)).map(|part| part.cells()).sum();
+        let incoming: usize = parts(pieces, 0..BUCKETS).map(|part| part.cells()).sum();
         let wanted =
             (incoming.max(self.cells() / 4) / SHARD_CELLS).next_power_of_two().min(BUCKETS);
         // Moving to more shards costs a pass over the cells, so it has to gain a lot.
         let gains =
             self.columns > 0 && wanted >= self.shards.len() * if self.rows() > 0 { 4 } else { 2 };
-        if gains || (self.shards.len() > 1 && self.hashed.as_ref() != Some(hashed)) {
-            let by = (wanted > 1).then(|| hashed.clone());
+        if gains || (self.shards.len() > 1 && self.by.as_ref() != Some(by)) {
             self.seal()?;
             let shards =
                 (0..wanted).map(|_| Shard::new(program, self.columns, &self.budget)).collect();
             let old = std::mem::replace(
                 self,
-                Self { hashed: by, ..Self::of_shards(shards, self.columns, &self.budget) },
+                Self {
+                    by: (wanted > 1).then(|| by.clone()),
+                    ..Self::of_shards(shards, self.columns, &self.budget)
+                },
             );
             if old.rows() > 0 {
-                let (donors, same_slots) =
-                    (old.donors(old.columns, hashed)?, same_slots(program, on));
+                let (donors, same_slots) = (old.donors(old.columns, by)?, same_slots(program, on));
                 self.spread(
                     &old.pieces(&donors, &same_slots).collect::<Vec<_>>(),
                     old.cells(),
                     program,
                     on,
                 )?;
-            } else if wanted >= BUCKETS / 8 {
+            } else if wanted >= BUCKETS / 8 && matches!(by, Bucketing::Hash(_)) {
                 self.expect(pieces, factor, program, on)?;
             }
         }
@@ -150,7 +147,7 @@ impl Store {
         program: &Program,
         on: &KeyTable,
     ) -> Result<()> {
-        let sample = Sample::of_parts(program, pieces.iter().filter_map(|piece| piece.part(0..1)))?;
+        let sample = Sample::of_parts(program, parts(pieces, 0..1))?;
         let (keys, slots, buckets) =
             (sample.table.count(), program.slots(on), BUCKETS / self.shards.len());
         // Buckets differ by about the square root of their keys.
@@ -176,9 +173,7 @@ impl Store {
     ) -> Result<()> {
         let buckets = parallel::ranges(0..BUCKETS, BUCKETS / self.shards.len());
         parallel::map(self.shards.iter_mut().zip(buckets), work, |(shard, buckets)| {
-            let parts: Vec<_> =
-                pieces.iter().filter_map(|piece| piece.part(buckets.clone())).collect();
-            shard.take_in_unsealed(&parts, program, on)
+            shard.take_in_unsealed(&Vec::from_iter(parts(pieces, buckets)), program, on)
         })?;
         Ok(())
     }
@@ -186,9 +181,9 @@ impl Store {
     /// The totals for each key of the first `columns` columns of the index.
     pub fn roll_up(&self, columns: usize, program: &Program, on: &KeyTable) -> Result<Self> {
         let mut totals = Self::new(program, columns, on, &self.budget)?;
-        let slots = same_slots(program, on);
+        let (slots, by) = (same_slots(program, on), &Bucketing::Hash(0..columns));
         if columns > 0 || self.shards.len() == 1 {
-            let donors = self.donors(columns, &(0..columns))?;
+            let donors = self.donors(columns, by)?;
             totals.add(&self.pieces(&donors, &slots).collect::<Vec<_>>(), program, on)?;
             return Ok(totals);
         }
@@ -197,7 +192,7 @@ impl Store {
         let shards = parallel::map(groups, self.cells(), |shards| {
             let mut total = Shard::new(program, 0, &self.budget);
             for Shard { first_rows, grid, .. } in shards {
-                let donor = &Donor::new(&[], 0..0, first_rows)?;
+                let donor = &Donor::new(&[], by, first_rows)?;
                 total.take_in(
                     &[Part::Cells { donor, grid, rows: 0..first_rows.len(), slots: &slots }],
                     program,
@@ -208,7 +203,7 @@ impl Store {
         })?;
         let partial = Self::of_shards(shards, columns, &self.budget);
         totals.add(
-            &partial.pieces(&partial.donors(0, &(0..0))?, &slots).collect::<Vec<_>>(),
+            &partial.pieces(&partial.donors(0, by)?, &slots).collect::<Vec<_>>(),
             program,
             on,
         )?;

@@ -8,12 +8,13 @@ use std::ops::Range;
 use super::input::Input;
 use super::morsel::Morsel;
 use super::sample::expected_keys;
+use super::scattered::Scattered;
 use super::schedule::{IN_PLACE, Round, Route, SCATTERED, leeway, pays};
 use super::shard::{Donor, Part, Shard, are_unmoved};
 use super::store::Piece;
 use super::{Pivot, classes};
-use crate::keys::{KeyTable, sort_by_bucket};
-use crate::limits::{Budget, Claim};
+use crate::keys::{Bucketing, KeyTable};
+use crate::limits::Budget;
 use crate::{Result, interrupt};
 
 /// What a task makes of its rows.
@@ -23,13 +24,6 @@ pub struct Partial {
     pub shard: Option<Shard>,
     /// The rows after those in the shard.
     pub scattered: Vec<Scattered>,
-}
-
-/// A morsel that is sorted by bucket.
-pub struct Scattered {
-    morsel: Morsel,
-    starts: Vec<u32>,
-    _claim: Claim,
 }
 
 pub struct Task<'a> {
@@ -53,21 +47,21 @@ impl Task<'_> {
             interrupt::check()?;
             let may_aggregate = scattered.is_empty() && self.round.route != Route::Scattered;
             let size = match (read, may_aggregate) {
+                _ if matches!(self.round.by, Bucketing::Intervals(_)) => IN_PLACE,
                 (_, false) => SCATTERED,
                 // The first morsel is large enough to judge the keys by.
                 (0, _) => IN_PLACE.end / 2..IN_PLACE.end / 2,
                 _ => IN_PLACE,
             };
             let window = input.window(rows.start + read..rows.end, size);
-            let morsel = Morsel::read(program, &window, &mut on, codes)?;
+            let morsel = Morsel::read(program, &window, &mut on, std::mem::take(&mut codes))?;
             self.pivot.check_columns(&on)?;
             read += window.rows;
             if may_aggregate && self.aggregate(&mut shard, &morsel, &on, read, &mut found)? {
-                has_cells = true;
+                (has_cells, codes) = (true, morsel.codes);
             } else {
-                scattered.push(self.scatter(&morsel)?);
+                scattered.push(Scattered::new(morsel, &self.round.by, program, budget)?);
             }
-            codes = morsel.codes;
         }
         shard.seal()?;
         Ok(Partial { on, shard: has_cells.then_some(shard), scattered })
@@ -100,13 +94,6 @@ impl Task<'_> {
         shard.grid.reserve(keys, slots, leeway(program, self.input) * read.max(rows / 4))?;
         shard.feed(&parts, found, program, on).map(|()| true)
     }
-
-    fn scatter(&self, morsel: &Morsel) -> Result<Scattered> {
-        let buckets = sort_by_bucket(&morsel.index[self.round.hashed.clone()], morsel.rows);
-        let morsel = morsel.select(&self.pivot.program, buckets.rows)?;
-        let _claim = self.budget.claim(morsel.bytes(), || "sorting the pivot's input".into())?;
-        Ok(Scattered { morsel, starts: buckets.starts, _claim })
-    }
 }
 
 impl Partial {
@@ -124,12 +111,6 @@ impl Partial {
             slots,
         });
         let slots = (!is_listed && !are_unmoved(slots)).then_some(slots);
-        cells.chain(
-            self.scattered.iter().map(move |Scattered { morsel, starts, .. }| Piece::Rows {
-                morsel,
-                starts,
-                slots,
-            }),
-        )
+        cells.chain(self.scattered.iter().map(move |sorted| Piece::Rows { sorted, slots }))
     }
 }

@@ -16,7 +16,7 @@ use super::program::Program;
 use super::shard::{Donor, Part};
 use super::store::{Piece, same_slots};
 use crate::aggregate::States;
-use crate::keys::{ByBucket, Codec, Groups, hash_rows};
+use crate::keys::{Bucketing, ByBucket, Codec, Groups, hash_rows};
 use crate::limits::Budget;
 use crate::spec::Plan;
 use crate::{Error, Limits, Result, parallel};
@@ -102,7 +102,10 @@ impl Pivot {
                 for (call, ranks) in &ranks {
                     grid.states.rerank(*call, ranks)?;
                 }
-                Ok((Donor::new(&recode(0, &keys)?, 0..keys.len(), &first_rows)?, grid))
+                Ok((
+                    Donor::new(&recode(0, &keys)?, &Bucketing::Hash(0..keys.len()), &first_rows)?,
+                    grid,
+                ))
             },
         )?;
         let pieces: Vec<_> =

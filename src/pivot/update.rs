@@ -72,7 +72,7 @@ impl Pivot {
         if self.store.shards.len() == 1 && is_read_directly(&self.program, input)? {
             return self.read_directly(input);
         }
-        for round in rounds(&self.program, input, copy_rounds, self.store.hashed.clone())? {
+        for round in rounds(&self.program, input, copy_rounds, self.store.by.clone())? {
             self.read_round(input, &round)?;
         }
         self.store.seal()
@@ -135,7 +135,7 @@ impl Pivot {
         let ascend = may_stand && ascend_in_turn(shards().flatten());
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
         let donors = parallel::map(shards().filter(|_| !ascend), 4 * keys, |shard| {
-            shard.map(|shard| shard.donor(round.hashed.clone())).transpose()
+            shard.map(|shard| shard.donor(&round.by)).transpose()
         })?;
         let sorted: Vec<_> = donors.iter().flatten().map(|donor| &donor.sorted).collect();
         let codecs = &self.program.codecs[self.program.index()];
@@ -149,7 +149,7 @@ impl Pivot {
             .collect();
         self.store.add_unsealed(
             &pieces,
-            &round.hashed,
+            &round.by,
             input.rows as f64 / rows as f64,
             &self.program,
             &self.on,
