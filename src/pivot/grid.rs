@@ -24,6 +24,8 @@ pub struct Grid {
     slots: usize,
     /// The size at which the occupied cells were last counted.
     counted_at: usize,
+    /// Whether it is soon merged and dropped, so that spare room costs little.
+    pub is_brief: bool,
     claim: Claim,
 }
 
@@ -38,7 +40,7 @@ enum Layout {
 impl Grid {
     pub fn new(aggregates: Arc<Aggregates>, budget: &Budget) -> Self {
         let (states, layout) = (States::new(aggregates), Layout::Dense { stride: 0 });
-        Self { states, layout, rows: 0, slots: 0, counted_at: 0, claim: budget.empty_claim() }
+        Self { states, layout, rows: 0, slots: 0, counted_at: 0, is_brief: false, claim: budget.empty_claim() }
     }
 
     /// A grid whose cell `i` is at `rows[i]` and `slots[i]`, each place being there once.
@@ -130,7 +132,8 @@ impl Grid {
     fn grow_dense(&mut self, rows: usize, slots: usize) -> Result<()> {
         let old = self.stride().unwrap_or_default();
         // Spare slots make room for keys that are still being discovered.
-        let stride = if slots > old { slots.max(old + old / 4) } else { old };
+        let spare = if self.is_brief { old } else { old / 4 };
+        let stride = if slots > old { slots.max(old + spare) } else { old };
         self.claim(rows * stride, slots)?;
         if stride == old || self.rows == 0 {
             self.states.resize(rows * stride);

@@ -91,6 +91,7 @@ impl Task<'_> {
                 shard.expect(&sample, scale, slots, rows);
             }
         }
+        shard.grid.is_brief = self.round.route == Route::Adaptive;
         shard.grid.reserve(keys, slots, leeway(program, self.input) * read.max(rows / 4))?;
         shard.feed(&parts, found, program, on).map(|()| true)
     }

@@ -3,7 +3,8 @@
 Up to 2^15 rows are read directly, and up to 2^18 if the first 2^11 have many keys. Others are cut
 into tasks of 2^15 rows or more, which aggregate while their keys repeat and otherwise scatter rows
 to shards. A grid is dense while one cell in eight is occupied. From 2^18 rows on, a
-sample decides the tasks, and those of input that is clustered by key become the shards. Kept values
+sample decides the tasks, and those of input that is clustered by key become the shards. Sorted
+blocks of many keys are scattered by intervals of the keys. Kept values
 become a run at 2^17 rows or more, and a stream is read in rounds that grow from its first batch.
 """
 
@@ -67,6 +68,8 @@ SAMPLED_SHAPES = {
     "clustered, then more": [ascending(SAMPLED, 200, 30_000, 5), uniform(999, 3000, 7)],
     "clustered, but keys come back": [ascending(SAMPLED // 2, 200, 1, 3)] * 2,
     "sorted blocks": [ascending(SAMPLED // 16, 3, 1, 3)] * 16,
+    "sorted blocks of many keys": [ascending(SAMPLED // 4, 2, 1, 3)] * 4,
+    "sorted blocks, then others": [*[ascending(SAMPLED // 4, 1, 9, 2)] * 4, uniform(5000, 10**5, 3)],
     "clustered only at first": [ascending(TASK, 9, 1, 3), uniform(SAMPLED - TASK, 2000, 3)],
     "scattered, then more": [
         uniform(SAMPLED, 20_000, 2),
