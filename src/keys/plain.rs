@@ -9,7 +9,7 @@ use arrow::array::{
     OffsetSizeTrait, UInt32Array,
 };
 use arrow::buffer::Buffer;
-use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
+use arrow::datatypes::{DataType, ToByteSlice, UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 use bytemuck::{Pod, cast_slice};
 
 use super::store::Runs;
@@ -37,6 +37,22 @@ pub trait Layout<'a>: Runs + Copy {
         most: usize,
         each: impl FnMut(usize, &'a [u8; N], usize),
     ) -> bool;
+
+    /// The keys of the rows from `start`, if they are short and close together.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    fn sixteen(self, start: usize) -> Option<Sixteen<'a>>;
+}
+
+/// Sixteen keys of under 255 bytes in all, with enough memory after them to read whole registers.
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+pub enum Sixteen<'a> {
+    /// The `text` from the first key on, and its `offsets` and the next, of `width` bytes each.
+    Offsets {
+        text: &'a [u8; 320],
+        offsets: &'a [u8; 136],
+        width: usize,
+    },
+    Views(&'a [u128; 16]),
 }
 
 #[inline(always)]
@@ -114,6 +130,15 @@ impl<'a, O: OffsetSizeTrait> Layout<'a> for Offsets<'a, O> {
     }
 
     #[inline(always)]
+    fn sixteen(self, start: usize) -> Option<Sixteen<'a>> {
+        let offsets = self.offsets.get(start..)?;
+        let (first, end) = (Self::position(*offsets.first()?), Self::position(*offsets.get(16)?));
+        let text = window(self.bytes, first).filter(|_| end.wrapping_sub(first) < 255)?;
+        let offsets = offsets.to_byte_slice().first_chunk()?;
+        Some(Sixteen::Offsets { text, offsets, width: size_of::<O>() })
+    }
+
+    #[inline(always)]
     fn bytes(self, row: usize) -> &'a [u8] {
         let end = Self::position(self.offsets[row + 1]);
         &self.bytes[Self::position(self.offsets[row])..end]
@@ -179,6 +204,15 @@ impl<'a> Layout<'a> for Views<'a> {
             }
             _ => one_by_one::<N, ROWS>(rest, 0, most, each),
         }
+    }
+
+    #[inline(always)]
+    fn sixteen(self, start: usize) -> Option<Sixteen<'a>> {
+        let views: &[u128; 16] = self.views.get(start..)?.first_chunk()?;
+        views
+            .iter()
+            .all(|&view| view as u32 <= MAX_INLINE_VIEW_LEN)
+            .then_some(Sixteen::Views(views))
     }
 
     #[inline(always)]

@@ -165,6 +165,38 @@ impl Slots {
         }
     }
 
+    /// As [`Slots::find_known`], by a shorter loop, for numbers that are their own slots. It leaves
+    /// all rows from the first group that has a new one.
+    #[inline(always)]
+    pub fn find_direct<H: Head>(
+        &mut self,
+        (heads, null): (&[H], Option<u32>),
+        numbers: &[impl Copy + Into<u64>],
+        codes: &mut [u32],
+        mut start: usize,
+    ) -> usize {
+        const GROUP: usize = 32;
+        // No other number of the span shares a slot with one that is known.
+        let span = if self.is_direct { self.span(heads, null) } else { u64::MAX };
+        let (slots, Some((least, _))) = (self.codes.as_slice(), self.span) else { return start };
+        if span >= slots.len() as u64 {
+            return start;
+        }
+        let groups = numbers[start..].as_chunks::<GROUP>().0;
+        for (codes, numbers) in codes[start..].as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
+            let outside =
+                numbers.iter().fold(0, |all, &n| all | n.into().wrapping_sub(least as u64));
+            for (code, &number) in codes.iter_mut().zip(numbers) {
+                *code = slots[number.into() as usize & (slots.len() - 1)];
+            }
+            if outside >= slots.len() as u64 || codes.contains(&VACANT) {
+                break;
+            }
+            start += GROUP;
+        }
+        start
+    }
+
     /// Writes codes from `start` on, and gives the first row that has no `head` or a new one.
     #[inline(always)]
     pub fn find_known<H: Head>(

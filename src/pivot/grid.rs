@@ -40,7 +40,15 @@ enum Layout {
 impl Grid {
     pub fn new(aggregates: Arc<Aggregates>, budget: &Budget) -> Self {
         let (states, layout) = (States::new(aggregates), Layout::Dense { stride: 0 });
-        Self { states, layout, rows: 0, slots: 0, counted_at: 0, is_brief: false, claim: budget.empty_claim() }
+        Self {
+            states,
+            layout,
+            rows: 0,
+            slots: 0,
+            counted_at: 0,
+            is_brief: false,
+            claim: budget.empty_claim(),
+        }
     }
 
     /// A grid whose cell `i` is at `rows[i]` and `slots[i]`, each place being there once.

@@ -6,11 +6,11 @@ use std::iter::once;
 use std::ops::Range;
 
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use super::BLOCK;
 use super::slots::{BATCH, Slots};
-use super::store::{Among, Bodies, Keys, Runs, reserve};
+use super::store::{Among, Bodies, Keys, NoBodies, Runs, reserve};
 use crate::{bits, parallel, prefetch, runs, wide};
 
 #[derive(Clone)]
@@ -32,18 +32,6 @@ impl<B: Bodies> Default for Coder<B> {
 impl<B: Bodies> Coder<B> {
     pub fn count(&self) -> usize {
         self.heads.len()
-    }
-
-    /// Writes the code of each of a block's keys. `valid` is given only if some are null.
-    #[inline(always)]
-    pub fn encode<'a>(
-        &mut self,
-        keys: impl Keys<'a, B::Head> + Runs,
-        valid: Option<&BooleanBuffer>,
-        codes: &mut [u32],
-    ) {
-        let start = self.encode_patterns(keys, valid, codes);
-        self.look_up(keys, codes, start);
     }
 
     /// Writes the codes of rows that ascend, come in runs or are among nulls. Gives the first other.
@@ -181,6 +169,24 @@ impl<B: Bodies> Coder<B> {
     /// Makes room for so many new keys.
     pub fn expect(&mut self, rows: usize) {
         self.slots.fit(&self.heads, self.null, rows, self.lookups);
+    }
+}
+
+impl Coder<NoBodies> {
+    /// Writes the code of each of a block's numbers. `valid` is given only if some are null.
+    #[inline(always)]
+    pub fn encode(
+        &mut self,
+        keys: &[impl Pod + Into<u64>],
+        valid: Option<&BooleanBuffer>,
+        codes: &mut [u32],
+    ) {
+        let start = self.encode_patterns(keys, valid, codes);
+        let start = wide::run(
+            #[inline(always)]
+            || self.slots.find_direct((&self.heads, self.null), keys, codes, start),
+        );
+        self.look_up(keys, codes, start);
     }
 }
 
