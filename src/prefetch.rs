@@ -26,6 +26,12 @@ pub fn ahead<T>(items: &[T], at: usize) {
     line(items, at + CACHE_LINE / size_of::<T>());
 }
 
+/// For a loop that reads `items` in order and is at `at`. The processor alone looks less far ahead.
+#[inline(always)]
+pub fn onward<T>(items: &[T], at: usize) {
+    line(items, at.wrapping_add(2048 / size_of::<T>()));
+}
+
 /// Asks for the first `len` of some bytes.
 #[inline(always)]
 pub fn start<T>(bytes: &[T], len: usize) {

@@ -147,13 +147,14 @@ impl<F: Fold> Folder for F {
         // A sparse grid may have no cell yet.
         let bytes = bytes.get_mut(place.offset as usize..).unwrap_or_default();
         let (place, Rows { cells, start, picks }) = (Place { offset: 0, ..place }, rows);
+        let ask = arguments.prefetcher();
         if let Some(picks) = picks {
             let (step, picks) = (F::stepper(arguments, arguments.rows()), &picks[..cells.len()]);
             return feed::<F>(
                 bytes,
                 place,
                 cells,
-                ahead,
+                (ahead, |at| ask(picks[at] as usize)),
                 #[inline(always)]
                 |state, at| step(state, picks[at] as usize),
             );
@@ -163,7 +164,7 @@ impl<F: Fold> Folder for F {
             || {
                 // Made in here, it is known to have a value for each cell.
                 let step = F::stepper(arguments, start..start + cells.len());
-                feed::<F>(bytes, place, cells, ahead, step)
+                feed::<F>(bytes, place, cells, (ahead, |at| ask(start + at)), step)
             },
         )
     }
@@ -259,7 +260,7 @@ fn feed<F: Fold>(
     bytes: &mut [u8],
     place: Place,
     cells: &[u32],
-    ahead: &[u32],
+    (ahead, ask): (&[u32], impl Fn(usize)),
     step: impl Fn(&mut F::State, usize) -> bool,
 ) -> Result<(), u32> {
     // The state of a run of one cell stays in registers.
@@ -276,6 +277,7 @@ fn feed<F: Fold>(
     }
     while at < cells.len().saturating_sub(3) {
         let four = [cells[at], cells[at + 1], cells[at + 2], cells[at + 3]];
+        ask(at);
         if let Some(later) = ahead.get(at..at + 4) {
             for start in later.iter().map(|&cell| cell as usize * place.width as usize) {
                 prefetch::line(bytes, start);

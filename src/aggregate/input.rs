@@ -10,7 +10,7 @@ use arrow::util::bit_iterator::BitSliceIterator;
 use bytemuck::Pod;
 
 use crate::arrays::{canonical_floats, cast, raw_values, roomy, roomy_type};
-use crate::{Result, bits};
+use crate::{Result, bits, prefetch};
 
 /// One array that a kernel reads.
 #[derive(Clone, Debug, PartialEq)]
@@ -104,6 +104,14 @@ impl Arguments {
     #[inline(always)]
     pub(super) fn values<T: Pod>(&self, argument: usize, rows: &Range<usize>) -> &[T] {
         &typed(&self.raw[argument])[rows.start..][..rows.end.wrapping_sub(rows.start)]
+    }
+
+    /// A function that asks for the values some way past a row.
+    #[inline(always)]
+    pub(super) fn prefetcher(&self) -> impl Fn(usize) {
+        let raw = self.raw.first().map_or(&[][..], Buffer::as_slice);
+        let width = raw.len() / self.rows().len().max(1);
+        move |row| prefetch::onward(raw, row * width)
     }
 }
 

@@ -14,7 +14,7 @@ use bytemuck::{Pod, cast_slice};
 
 use super::store::Runs;
 use crate::pick::pick;
-use crate::{Result, runs};
+use crate::{Result, prefetch, runs};
 
 /// A loop over keys by their position, compiled once for each plain layout.
 pub trait Visitor {
@@ -122,6 +122,7 @@ impl<'a, O: OffsetSizeTrait> Layout<'a> for Offsets<'a, O> {
             if to.wrapping_sub(from) > most.min(N) {
                 return false;
             }
+            prefetch::onward(self.bytes, from);
             // SAFETY: each earlier key had at most `N` bytes, so this window is within those tested.
             each(at, unsafe { &*self.bytes.as_ptr().add(from).cast() }, to - from);
             from = to;

@@ -184,12 +184,14 @@ impl Slots {
         }
         let groups = numbers[start..].as_chunks::<GROUP>().0;
         for (codes, numbers) in codes[start..].as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
+            (0..GROUP).step_by(8).for_each(|at| prefetch::onward(numbers, at));
             let outside =
                 numbers.iter().fold(0, |all, &n| all | n.into().wrapping_sub(least as u64));
             for (code, &number) in codes.iter_mut().zip(numbers) {
                 *code = slots[number.into() as usize & (slots.len() - 1)];
             }
-            if outside >= slots.len() as u64 || codes.contains(&VACANT) {
+            let last = codes.iter().fold(0, |last, &code| last.max(code));
+            if outside >= slots.len() as u64 || last == VACANT {
                 break;
             }
             start += GROUP;

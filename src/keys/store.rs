@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 use foldhash::fast::FixedState;
 
-use crate::runs;
+use crate::{prefetch, runs};
 
 /// Fixed, so that keys fall into the same buckets in every run and process.
 pub const HASHER: FixedState = FixedState::with_seed(0);
@@ -114,6 +114,7 @@ impl<'a, W: Pod + Into<u64>> Keys<'a, u64> for &[W] {
 
     #[inline(always)]
     fn whole_head(self, row: usize) -> Option<u64> {
+        prefetch::onward(self, row);
         Some((*self.get(row)?).into())
     }
 

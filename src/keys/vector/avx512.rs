@@ -12,8 +12,6 @@ use crate::prefetch;
 
 /// So many groups of sixteen rows are hashed before any is looked up, or each would wait for the last.
 const STAGED: usize = 8;
-/// How many bytes ahead the input is asked for.
-const AHEAD: usize = 2048;
 
 impl Lookup {
     /// As [`Lookup::find`], in groups of sixteen rows. It does none on a lesser processor.
@@ -111,8 +109,8 @@ unsafe fn pad(keys: Sixteen) -> [__m512i; 4] {
     };
     match keys {
         Sixteen::Offsets { text, offsets, width } => {
-            prefetch::line(offsets, AHEAD);
-            (0..3).for_each(|line| prefetch::line(text, AHEAD + line * prefetch::CACHE_LINE));
+            prefetch::onward(offsets, 0);
+            (0..3).for_each(|line| prefetch::onward(text, line * prefetch::CACHE_LINE));
             // The lowest byte of an offset is enough for such short distances. It leads each four.
             let lowest = |offsets: &[u8]| match width {
                 4 => load(offsets),
@@ -139,7 +137,7 @@ unsafe fn pad(keys: Sixteen) -> [__m512i; 4] {
         }
         Sixteen::Views(views) => {
             for (views, padded) in views.as_chunks::<4>().0.iter().zip(&mut padded) {
-                prefetch::line(views, 2 * AHEAD / WORD);
+                prefetch::onward(views, 0);
                 let lens = _mm512_shuffle_epi8(cast(*views), _mm512_setzero_si512());
                 *padded = entries(_mm512_bsrli_epi128::<4>(cast(*views)), lens);
             }
