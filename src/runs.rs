@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 
+use crate::prefetch;
+
 /// How many of the first `values` are the same.
 #[inline(always)]
 pub fn length<T: Pod>(values: &[T]) -> usize {
@@ -20,7 +22,8 @@ pub fn repeats(bytes: &[u8], width: usize) -> usize {
 #[inline(always)]
 fn shared_prefix(long: &[u8], short: &[u8]) -> usize {
     let pairs = long.as_chunks::<32>().0.iter().zip(short.as_chunks::<32>().0);
-    let same = 32 * pairs.take_while(|(a, b)| a == b).count();
+    let same =
+        32 * pairs.inspect(|(_, b)| prefetch::onward(*b, 0)).take_while(|(a, b)| a == b).count();
     let (long, short) = (&long[same..], &short[same..]);
     let Some((a, b)) = long.first_chunk::<32>().zip(short.first_chunk::<32>()) else {
         return same + long.iter().zip(short).take_while(|(a, b)| a == b).count();

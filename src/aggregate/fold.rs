@@ -255,6 +255,7 @@ impl<F: Fold> Folder for F {
 }
 
 /// Calls `step` with the state and the position of each of `cells`, until it returns false for one.
+/// It prefetches the states of the cells `ahead`, and has `ask` prefetch the values past a position.
 #[inline(always)]
 fn feed<F: Fold>(
     bytes: &mut [u8],
@@ -268,6 +269,7 @@ fn feed<F: Fold>(
     if cells.first_chunk::<4>().is_some_and(|first| first[0] == first[1] || first[2] == first[3]) {
         at = runs::take_while_long(0..cells.len(), 6, |rows| {
             let (cell, length) = (cells[rows.start], runs::length(&cells[rows.clone()]));
+            (rows.start..rows.start + length.min(128)).step_by(8).for_each(&ask);
             let mut state = place.get(bytes, cell);
             failed = (!F::run(&mut state, rows.start..rows.start + length, &step)).then_some(cell);
             *place.get_mut(bytes, cell) = state;

@@ -50,6 +50,28 @@ impl<N: Native> Fold for Variance<N> {
         }
     }
 
+    /// Each of Welford's steps waits for the last. Two plain passes do not, and are as accurate.
+    #[inline(always)]
+    fn run(
+        state: &mut Moments<N>,
+        mut rows: Range<usize>,
+        step: &impl Fn(&mut Moments<N>, usize) -> bool,
+    ) -> bool {
+        if rows.len() < 16 {
+            return rows.all(|row| step(state, row));
+        }
+        let value = |row| {
+            let mut alone = Moments::zeroed();
+            step(&mut alone, row);
+            alone.origin
+        };
+        let (origin, count) = (value(rows.start), rows.len() as f64);
+        let distances = rows.map(|row| value(row).minus(origin));
+        let mean = distances.clone().sum::<f64>() / count;
+        let squares = distances.map(|distance| (distance - mean).powi(2)).sum();
+        Self::merge(state, Moments { origin, count, mean, squares })
+    }
+
     fn merge(state: &mut Moments<N>, other: Moments<N>) -> bool {
         if state.count == 0.0 {
             *state = other;

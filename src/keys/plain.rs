@@ -165,6 +165,7 @@ impl<O: OffsetSizeTrait> Runs for Offsets<'_, O> {
             0 => rows.len(),
             width => runs::repeats(bytes, width).min(rows.len()),
         };
+        (0..most).step_by(16).for_each(|row| prefetch::onward(offsets, row));
         // Repeating bytes may be cut into keys of other lengths.
         let fit = || offsets[..most].iter().zip(&offsets[1..]).map(|(&a, &b)| b - a == width);
         if width.as_usize() > 0 && fit().fold(true, |all, fits| all & fits) {

@@ -8,11 +8,11 @@ use arrow::buffer::BooleanBuffer;
 use super::input::Window;
 use super::program::{ListedSlots, Operand, Program};
 use crate::aggregate::{Arguments, Shape};
-use crate::arrays::{bytes_of, roomy};
+use crate::arrays::{bytes_of, raw_bytes, roomy};
 use crate::keys::{KeyTable, take_plain};
 use crate::pick::{pick_bits, pick_values};
 use crate::spec::{Listing, Unlisted};
-use crate::{Error, Result, label};
+use crate::{Error, Result, label, prefetch};
 
 /// The most rows in a morsel, so that a row's place in it fits 16 bits.
 pub const MAX_ROWS: usize = 1 << 16;
@@ -137,6 +137,8 @@ impl Morsel {
         let tests =
             self.tests.iter().map(|(slot, passed)| (*slot, pick_bits(passed, &rows))).collect();
         let rows = UInt32Array::from(rows);
+        // Memory delivers them sooner in order than as they are picked.
+        self.operands.iter().for_each(|array| prefetch::all(raw_bytes(array)));
         let take = |arrays: &[ArrayRef]| {
             arrays.iter().map(|array| take_plain(array, &rows)).collect::<Result<Vec<_>>>()
         };
