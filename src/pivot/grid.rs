@@ -101,6 +101,7 @@ impl Grid {
                 self.make_dense(rows, slots)?
             }
             Layout::Sparse { by_row, .. } => *by_row = OnceLock::new(),
+            Layout::Dense { .. } if (rows, slots) == (self.rows, self.slots) => {}
             // Counting only when the size has doubled keeps it cheap.
             Layout::Dense { .. }
                 if suits(0, MAX_EMPTINESS) || (addressable && size <= 2 * self.counted_at) =>

@@ -164,11 +164,12 @@ pub fn expected_keys(keys: usize, rows: usize) -> usize {
     if keys > repeats { (rows * rows / (2 * repeats) - rows / 3).max(keys) } else { keys }
 }
 
-/// The pivot keys of the first rows, and of some more while there are many and new ones keep coming.
-/// Listed keys have their slots already.
-pub fn first_pivot_keys(program: &Program, input: &Input) -> Result<KeyTable> {
-    let mut sample = Sample::new(program, program.on());
+/// Adds to `table` the pivot keys of the first rows, and of some more while there are many and new
+/// ones keep coming. Listed keys have their slots already.
+pub fn first_pivot_keys(program: &Program, input: &Input, table: KeyTable) -> Result<KeyTable> {
+    let mut sample = Sample { table, keys: program.on(), codes: Vec::new() };
     let rows = if program.listing().is_some() { 0 } else { (input.rows / 64).max(ROWS) };
+    let rows = rows.min(input.rows);
     for rows in parallel::ranges(0..rows, ROWS).take(8) {
         let known = sample.table.count();
         sample.add(program, input, rows)?;

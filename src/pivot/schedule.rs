@@ -73,24 +73,26 @@ pub fn is_read_directly(program: &Program, input: &Input) -> Result<bool> {
 
 /// Whether a small input seems sorted by its first index column, so that tasks would share no key.
 fn ascends_throughout(program: &Program, input: &Input) -> Result<bool> {
-    let first = Sample::first(program, input, 0..program.index().len().min(1), 0..GLANCE_ROWS)?;
-    Ok(first.ascends() && Sample::of_runs(program, input, 12)?.ascends())
+    let rows = 0..GLANCE_ROWS.min(input.rows);
+    let first = Sample::first(program, input, 0..program.index().len().min(1), rows)?;
+    Ok(first.table.ascending_range().is_some()
+        && (input.rows <= GLANCE_ROWS || Sample::of_runs(program, input, 12)?.ascends()))
 }
 
 /// Rows that have to be sorted by bucket go in `copy_rounds` rounds, where that saves memory.
-/// Earlier rows may have settled what they are sorted `by`.
+/// Earlier rows may have settled what they are sorted `by`, and have pivot keys that are known.
 pub fn rounds(
     program: &Program,
     input: &Input,
     copy_rounds: usize,
-    by: Option<Bucketing>,
+    (by, known_on): (Option<Bucketing>, &KeyTable),
 ) -> Result<Vec<Round>> {
     // Intervals suit only the rows that they were made for.
     let mut by = by.filter(|by| matches!(by, Bucketing::Hash(_)));
     let (mut tasks, mut round_rows, mut route) = (MAX_TASKS, ROUND_ROWS, Route::Adaptive);
     let mut on = program.key_table(program.on());
     if input.rows >= SAMPLED_ROWS {
-        on = first_pivot_keys(program, input)?;
+        on = first_pivot_keys(program, input, on)?;
         let (slots, rows) = (program.slots(&on), input.rows.min(ROUND_ROWS));
         let first = Sample::first(program, input, program.index(), 0..input.rows)?;
         let pays = |keys, seen: usize| {
@@ -128,20 +130,29 @@ pub fn rounds(
             // Each task has its own table of pivot keys.
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
-    } else if input.rows > MIN_TASK_ROWS && ascends_throughout(program, input)? {
-        (route, on) = (Route::Clustered(1), first_pivot_keys(program, input)?);
+    } else if input.rows > 0 && ascends_throughout(program, input)? {
+        (route, on) = (Route::Clustered(1), first_pivot_keys(program, input, on)?);
+    }
+    // Shards that are to join the store as they are need its slots.
+    if route == Route::Clustered(1) && input.first_row > 0 {
+        on = first_pivot_keys(program, input, known_on.clone())?;
     }
     let round = |rows: Range<usize>| {
         let most = (rows.len() / MIN_TASK_ROWS).min(MIN_TASKS).max(rows.len() / TASK_ROWS);
         let count = 1 << tasks.min(most).max(1).ilog2();
         let mut cuts: Vec<_> =
             rows.clone().step_by(rows.len().div_ceil(count)).chain([rows.end]).collect();
-        let inner = cuts.len() - 1;
         if let Route::Clustered(columns) = route {
+            // Earlier rows may have the first key too, so it gets a task that is quick to merge.
+            if count > 1 && input.first_row + rows.start as u64 > 0 {
+                cuts.insert(0, rows.start);
+            }
+            let inner = cuts.len() - 1;
             let moved = parallel::map(cuts[1..inner].to_vec(), rows.len(), |cut| {
                 end_of_key(program, input, columns, cut..rows.end)
             })?;
             cuts[1..inner].copy_from_slice(&moved);
+            cuts.dedup();
         }
         Ok(Round {
             tasks: cuts.windows(2).map(|cut| cut[0]..cut[1]).collect(),

@@ -6,13 +6,16 @@ use super::grid::Grid;
 use super::program::Program;
 use super::sample::Sample;
 use super::scattered::Scattered;
-use super::shard::{Donor, Part, Shard};
+use super::shard::{Donor, Part, Shard, ascend_in_turn};
 use crate::keys::{BUCKETS, Bucketing, KeyTable};
 use crate::limits::Budget;
 use crate::{Result, parallel};
 
 /// About how many cells a shard should take in, for them to stay in cache.
 const SHARD_CELLS: usize = 1 << 14;
+
+/// Each update visits every shard, so no more than this are appended.
+const MAX_SHARDS: usize = 1 << 10;
 
 pub struct Store {
     pub shards: Vec<Shard>,
@@ -82,6 +85,35 @@ impl Store {
             grid: &shard.grid,
             slots,
         })
+    }
+
+    /// Whether it is empty, or its keys ascend and none comes after the first of `next`.
+    pub fn leads_up_to(&self, next: &Shard) -> bool {
+        let last = self.shards.last().and_then(|shard| shard.keys.ascending_range());
+        let is_before = last.zip(next.keys.ascending_range()).is_some_and(|(a, b)| a.1 <= b.0);
+        self.rows() == 0
+            || (is_before && self.shards.len() < MAX_SHARDS && ascend_in_turn(&self.shards))
+    }
+
+    /// Adds `shards` that share no key, if it [leads up to](Store::leads_up_to) them. They have our
+    /// slots. The first is merged into our last, with which it may share some.
+    pub fn append(&mut self, shards: Vec<Shard>, program: &Program, on: &KeyTable) -> Result<()> {
+        let mut shards = shards.into_iter();
+        if self.rows() == 0 {
+            self.shards.clear();
+        } else if let Some(first) = shards.next() {
+            let (donor, slots) = (&first.donor(&Bucketing::Hash(0..0))?, &same_slots(program, on));
+            let rows = 0..first.grid.rows();
+            let parts = [Part::Cells { donor, grid: &first.grid, rows, slots }];
+            // The others take in nothing, which gives them any new slots.
+            let work = self.cells();
+            parallel::map(self.shards.iter_mut().rev().zip(0..), work, |(shard, from_last)| {
+                shard.take_in(if from_last == 0 { &parts } else { &[] }, program, on)
+            })?;
+        }
+        self.shards.extend(shards);
+        self.by = None;
+        Ok(())
     }
 
     /// Takes in `pieces`, which are in input order and have all their columns hashed.

@@ -13,7 +13,7 @@ use super::morsel::Morsel;
 use super::program::Program;
 use super::schedule::{IN_PLACE, Round, Route, is_read_directly, leeway, rounds};
 use super::shard::{Part, Shard, ascend_in_turn};
-use super::store::{Store, same_slots};
+use super::store::same_slots;
 use super::task::Task;
 use crate::arrays::bytes_of;
 use crate::keys::{KeyTable, are_distinct};
@@ -72,7 +72,7 @@ impl Pivot {
         if self.store.shards.len() == 1 && is_read_directly(&self.program, input)? {
             return self.read_directly(input);
         }
-        for round in rounds(&self.program, input, copy_rounds, self.store.by.clone())? {
+        for round in rounds(&self.program, input, copy_rounds, (self.store.by.clone(), &self.on))? {
             self.read_round(input, &round)?;
         }
         self.store.seal()
@@ -126,13 +126,15 @@ impl Pivot {
             .map(|partial| self.adopt_keys(&partial.on.keys()?, partial.on.count()))
             .collect::<Result<Vec<_>>>()?;
 
-        let may_stand = matches!(round.route, Route::Clustered(_))
-            && self.store.rows() == 0
+        let are_whole = matches!(round.route, Route::Clustered(_))
             && partials
                 .iter()
                 .all(|partial| partial.shard.is_some() && partial.scattered.is_empty());
         let shards = || partials.iter().map(|partial| partial.shard.as_ref());
-        let ascend = may_stand && ascend_in_turn(shards().flatten());
+        let ascend = are_whole
+            && ascend_in_turn(shards().flatten())
+            && shards().flatten().next().is_some_and(|first| self.store.leads_up_to(first));
+        let may_stand = are_whole && self.store.rows() == 0;
         let keys = shards().flatten().map(|shard| shard.keys.count()).sum::<usize>();
         let donors = parallel::map(shards().filter(|_| !ascend), 4 * keys, |shard| {
             shard.map(|shard| shard.donor(&round.by)).transpose()
@@ -156,7 +158,7 @@ impl Pivot {
         )
     }
 
-    /// Makes shards that share no key the store. Each comes with our slot for each of its own.
+    /// Appends shards to the store. Each comes with our slot for each of its own.
     pub(super) fn keep_shards<'a>(
         &mut self,
         shards: impl Iterator<Item = (Shard, &'a Vec<u32>)>,
@@ -165,8 +167,7 @@ impl Pivot {
         let (budget, count) = (&self.store.budget, self.program.slots(&self.on));
         let shards =
             parallel::map(shards, work, |(shard, slots)| shard.move_to(budget, slots, count))?;
-        self.store = Store::of_shards(shards, self.store.columns, budget);
-        Ok(())
+        self.store.append(shards, &self.program, &self.on)
     }
 
     /// Adds `count` pivot keys, and gives the slot of each.

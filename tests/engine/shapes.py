@@ -25,8 +25,9 @@ def uniform(rows, keys, columns):
     return lambda rng: (rng.integers(keys, size=rows), rng.integers(columns, size=rows))
 
 
-def ascending(rows, per_key, per_column, columns):
-    return lambda rng: (np.arange(rows) // per_key, np.arange(rows) // per_column % columns)
+def ascending(rows, per_key, per_column, columns, first=0):
+    at = np.arange(rows)
+    return lambda rng: (first + at // per_key, at // per_column % columns)
 
 
 def one_common_key(rows, share):
@@ -66,10 +67,20 @@ SHAPES = {
 }
 SAMPLED_SHAPES = {
     "clustered, then more": [ascending(SAMPLED, 200, 30_000, 5), uniform(999, 3000, 7)],
+    "sorted, and on it goes": [
+        ascending(SAMPLED, 200, 30_000, 5, 600),
+        ascending(9, 4, 1, 2, 600 + SAMPLED // 200),
+        ascending(3000, 7, 1, 9, 2000),
+        ascending(TASK + 1, 30, 1, 3, 2000 + 2999 // 7),
+        ascending(50, 1, 1, 3, 3000),
+    ],
     "clustered, but keys come back": [ascending(SAMPLED // 2, 200, 1, 3)] * 2,
     "sorted blocks": [ascending(SAMPLED // 16, 3, 1, 3)] * 16,
     "sorted blocks of many keys": [ascending(SAMPLED // 4, 2, 1, 3)] * 4,
-    "sorted blocks, then others": [*[ascending(SAMPLED // 4, 1, 9, 2)] * 4, uniform(5000, 10**5, 3)],
+    "sorted blocks, then others": [
+        *[ascending(SAMPLED // 4, 1, 9, 2)] * 4,
+        uniform(5000, 10**5, 3),
+    ],
     "clustered only at first": [ascending(TASK, 9, 1, 3), uniform(SAMPLED - TASK, 2000, 3)],
     "scattered, then more": [
         uniform(SAMPLED, 20_000, 2),

@@ -58,7 +58,9 @@ def test_cells_equal_duckdbs(shape):
 REPORT = {"index": ["g", "k"], "totals": True, "subtotals": True}
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, "clustered, then more", "scattered, then more"])
+@pytest.mark.parametrize(
+    "shape", [*SHAPES, "clustered, then more", "scattered, then more", "sorted, and on it goes"]
+)
 def test_totals_and_subtotals_equal_grouping_sets(shape):
     expected = oracle.pivot(pa.concat_tables(phases(shape)), FEW, ["g", "k"], totals=True)
     for result in results(spec(FEW, **REPORT), phases(shape)):
