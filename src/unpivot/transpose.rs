@@ -9,7 +9,7 @@ use arrow::datatypes::{ArrowNativeType, DataType};
 use super::arrays::{join, slice};
 use crate::arrays::{from_raw, raw_bytes};
 use crate::pick::pick;
-use crate::{Result, bits};
+use crate::{Result, bits, prefetch};
 
 /// So many columns are read side by side, which fills a cache line of the result at once.
 const ABREAST: usize = 8;
@@ -56,7 +56,10 @@ fn values<W: ArrowNativeType + bytemuck::Pod>(columns: &[Column], rows: usize) -
     let (groups, rest) = columns.as_chunks::<ABREAST>();
     for (group, first) in groups.iter().zip((0..).step_by(ABREAST)) {
         let group = group.map(|column| &column[..rows]);
+        let next = columns.get(first + ABREAST..first + 2 * ABREAST).unwrap_or_default();
         for (row, line) in (0..rows).zip(values.chunks_exact_mut(columns.len())) {
+            // The columns are too short for the processor to get ahead in them by itself.
+            next.get(row % ABREAST).inspect(|column| prefetch::line(column, row));
             line[first..first + ABREAST]
                 .iter_mut()
                 .zip(&group)
