@@ -37,7 +37,9 @@ pub fn feed(
     let (mut read, mut found) = (0, Vec::new());
     while read < rows.len() {
         interrupt::check()?;
-        let window = input.window(rows.start + read..rows.end, IN_PLACE);
+        // A window with a new class is tested row by row, so the first is short.
+        let size = if read == 0 { IN_PLACE.start..2 * IN_PLACE.start } else { IN_PLACE };
+        let window = input.window(rows.start + read..rows.end, size);
         let known = classes.count();
         let codes =
             classes.codes(&window.keys(program, program.tested.clone())?, 0..window.rows)?;

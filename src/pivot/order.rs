@@ -7,7 +7,7 @@ use arrow::buffer::BooleanBuffer;
 
 use super::program::Program;
 use super::shard::Shard;
-use crate::arrays::join;
+use crate::gather::gather;
 use crate::keys::{Groups, sorted_order};
 use crate::pick::pick_values;
 use crate::{Result, interrupt, parallel};
@@ -88,8 +88,7 @@ pub fn sorted(program: &Program, shards: &[&Shard], keys: &[Vec<ArrayRef>]) -> R
                 .cloned()
                 .unwrap_or_else(|| new_null_array(keys[0][column].data_type(), shard.keys.count()))
         });
-        let plain = join(parts.collect())?;
-        interrupt::check()?;
+        let plain = gather(&Vec::from_iter(parts), &rows, keys[0][column].data_type())?;
         columns.extend(program.sortable(column..column + 1, &[plain])?);
     }
     let order = sorted_order(&columns, rows.len())?;
