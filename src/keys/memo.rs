@@ -3,6 +3,8 @@
 //! Each key is padded to one width and has a place of its own (a perfect hash), so a lookup never
 //! probes, and eight rows share one branch. That halves its cost.
 
+use arrow::buffer::BooleanBuffer;
+
 use super::Groups;
 use super::bodies::ByteBodies;
 use super::coder::Coder;
@@ -13,6 +15,8 @@ use super::vector::{self, GROUP, Lookup, MAX_WORDS, TAIL, WORD};
 const MAX_KEYS: usize = 1 << 15;
 /// Up to so many keys fall into different places under some seed, with no displacement.
 const FEW_KEYS: usize = 220;
+/// Once there are nulls, the code of the empty text that most have under them, unless that is a key.
+const BLANK: u16 = u16::MAX;
 const SEEDS: u64 = 24;
 /// Entering a key costs as much as is saved on so many rows, or lost on a group that misses.
 const ROWS_PER_KEY: usize = 20;
@@ -37,7 +41,11 @@ impl Memo {
     ) -> usize {
         let (mut row, mut misses) = (start, 0);
         while self.lookup.words > 0 && 4 * GROUP * misses < row - start + 64 {
-            row = self.lookup.find(keys, codes, row);
+            let end = self.lookup.find(keys, codes, row);
+            if coder.null.is_some() && codes[row..end].contains(&BLANK.into()) {
+                break;
+            }
+            row = end;
             if row + GROUP > codes.len() {
                 return row;
             }
@@ -47,6 +55,25 @@ impl Memo {
         }
         self.unserved += codes.len() - row;
         row
+    }
+
+    /// Writes the codes of a block with nulls. False unless it knows all that is in the rows.
+    pub fn encode_nullable<'a>(
+        &mut self,
+        coder: &Coder<ByteBodies>,
+        keys: impl Layout<'a>,
+        valid: &BooleanBuffer,
+        codes: &mut [u32],
+    ) -> bool {
+        let null = coder.null.filter(|_| self.lookup.words > 0);
+        let is_done = null.is_some_and(|null| {
+            self.lookup.find(keys, codes, 0) == codes.len() && {
+                (!valid).set_indices().for_each(|row| codes[row] = null);
+                !codes.contains(&BLANK.into())
+            }
+        });
+        self.unserved += if is_done { 0 } else { codes.len() };
+        is_done
     }
 
     /// Whether most of so many keys have come since it was last tried.
@@ -72,6 +99,8 @@ fn build(coder: &Coder<ByteBodies>, last_seed: u64) -> Option<Lookup> {
     }
     let codes = (0..count as u32).filter(|&code| Some(code) != coder.null);
     let keys = codes.map(|code| (coder.bodies.get(code as usize), code as u16));
+    let has_blank = coder.null.is_some() && keys.clone().all(|key| !key.0.is_empty());
+    let keys = has_blank.then_some((&[][..], BLANK)).into_iter().chain(keys);
     let fitting = |words: usize| keys.clone().filter(move |key| key.0.len() + TAIL <= words * WORD);
     let words =
         (1..=MAX_WORDS).find(|&words| 64 * fitting(words).count() >= 63 * keys.clone().count())?;

@@ -199,6 +199,9 @@ impl Visitor for Encode<'_> {
         let Column::Bytes(coder, memo) = self.column else {
             unreachable!("a codec has one plain form")
         };
+        if self.valid.is_some_and(|valid| memo.encode_nullable(coder, keys, valid, self.codes)) {
+            return;
+        }
         let known = coder.count();
         let start = coder.encode_patterns(keys, self.valid, self.codes);
         let start = memo.encode(coder, keys, self.codes, start);

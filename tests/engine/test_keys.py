@@ -55,6 +55,28 @@ def test_text_keys_of_mixed_lengths_with_a_rare_long_one(longest, null_share, dt
     assert_grouped(chunked(column_of([*pool, "a" * 70], picks, dtype, nulls), rng))
 
 
+@pytest.mark.parametrize("dtype", ["binary", "large_binary", "binary_view"])
+@pytest.mark.parametrize("extra", [14, 15, 50, 240, 253, 254, 255, 256, 65536])
+def test_a_long_key_is_not_the_short_one_that_it_starts_with(extra, dtype):
+    """Lengths are compared by their lowest byte, and a vacant entry has all its bits set."""
+    rng, short = np.random.default_rng(extra), [b"", b"\xff", b"\xff" * 12]
+    picks = rng.choice(3, 30_000, p=[0.9, 0.05, 0.05])
+    picks[rng.integers(10_000, 30_000, 6)] = [3, 4, 5] * 2
+    pool = [*short, *(key + b"\xff" * extra for key in short)]
+    assert_grouped(pa.array([pool[pick] for pick in picks], dtype))
+
+
+@pytest.mark.parametrize("dtype", LAYOUTS)
+@pytest.mark.parametrize("nulls_until", [9000, 30_000])
+@pytest.mark.parametrize("empty_from", [0, 15_000])
+def test_an_empty_text_is_not_null_whenever_it_first_comes(empty_from, nulls_until, dtype):
+    picks = np.random.default_rng(0).integers(5, size=30_000)
+    keys = [["a", "bb", "ccc", "", None][pick] for pick in picks]
+    keys[:empty_from] = ["a" if key == "" else key for key in keys[:empty_from]]
+    keys[nulls_until:] = ["a" if key is None else key for key in keys[nulls_until:]]
+    assert_grouped(pa.array(keys, dtype))
+
+
 @pytest.mark.parametrize(
     ("width", "dtype"), [(0, "string_view"), (13, "binary"), (29, "string"), (45, "large_string")]
 )

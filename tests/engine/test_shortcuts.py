@@ -1,5 +1,6 @@
 """Keys that take a shortcut through the engine, or leave one half way, group as in a plain dict."""
 
+import statistics
 from collections import Counter
 
 import numpy as np
@@ -76,3 +77,30 @@ def test_overlapping_predicates_count_each_row_in_every_column_that_it_matches(y
         for label, matches in tests.items():
             expected = [function(rows[matches & (keys == key)]) for key in range(5)]
             assert result[f"{agg}_{label}"].to_pylist() == expected
+
+
+RUN_VALUES = {
+    "a large mean": lambda rows: 1e12 + RNG.integers(1000, size=rows) / 8,
+    "the greatest integers": lambda rows: 2**63 - 1 - RNG.integers(9, size=rows),
+    "the widest integers": lambda rows: RNG.choice([-(2**63), 2**63 - 1], rows),
+    "one value": lambda rows: np.full(rows, 0.1),
+    "an outlier first": lambda rows: np.r_[1e15, RNG.random(rows - 1)],
+}
+
+
+@pytest.mark.parametrize("null_share", [0, 0.01, 0.4])
+@pytest.mark.parametrize("name", RUN_VALUES)
+def test_the_variance_of_long_runs_of_one_cell_is_exact(name, null_share):
+    keys = np.repeat([0, 1, 2, 0, 1], [300, 15, 2100, 16, 40])
+    values = pa.array(RUN_VALUES[name](len(keys)), mask=RNG.random(len(keys)) < null_share)
+    result = pv.pivot(pa.table({"c": keys, "v": values}), "c", values="v", agg="var")
+    for key in range(3):
+        expected = statistics.variance(values.filter(keys == key).drop_null().to_pylist())
+        assert result[str(key)][0].as_py() == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("odd", [np.inf, np.nan])
+@pytest.mark.parametrize("row", [0, 50, 99])
+def test_the_variance_of_a_run_with_an_infinity_or_a_nan_is_nan(odd, row):
+    table = pa.table({"c": [0] * 100, "v": np.where(np.arange(100) == row, odd, 1.0)})
+    assert np.isnan(pv.pivot(table, "c", values="v", agg="var")["0"][0].as_py())
