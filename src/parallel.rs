@@ -70,10 +70,10 @@ pub fn map<I: Send, T: Send>(
 ) -> Result<Vec<T>> {
     let items: Vec<I> = items.into_iter().collect();
     let count = items.len();
-    // Looking at the clock would take longer than a tiny item does.
-    let unchecked = if count > 256 && work < 256 * count { 64 } else { 1 };
+    // Looking at the clock, or taking a lock, would take longer than a tiny item does.
+    let at_once = if count > 256 && work < 256 * count { 64 } else { 1 };
     let run = |(at, item): (usize, I)| {
-        if at.is_multiple_of(unchecked) {
+        if at.is_multiple_of(at_once) {
             interrupt::check()?;
         }
         task(item)
@@ -87,10 +87,17 @@ pub fn map<I: Send, T: Send>(
     let queue = Mutex::new(items.into_iter().enumerate().zip(&mut results));
     let failed = AtomicBool::new(false);
     share(pool, count, &|| {
+        let mut taken = Vec::with_capacity(at_once);
         while !failed.load(Ordering::Relaxed) {
-            let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-            let Some((item, result)) = next else { break };
-            failed.fetch_or(result.insert(run(item)).is_err(), Ordering::Relaxed);
+            taken.extend(
+                queue.lock().unwrap_or_else(PoisonError::into_inner).by_ref().take(at_once),
+            );
+            if taken.is_empty() {
+                break;
+            }
+            if taken.drain(..).any(|(item, result)| result.insert(run(item)).is_err()) {
+                failed.store(true, Ordering::Relaxed);
+            }
         }
     })?;
     // Items are taken in order, so every item before a failed one has its result.

@@ -17,7 +17,7 @@ pub(super) const SHORT_ROWS: usize = 1 << 12;
 const MERGED_ROWS: usize = 1 << 15;
 const MERGED_BYTES: usize = 256 << 20;
 
-pub(super) fn slice(array: &ArrayRef, rows: &Range<usize>) -> ArrayRef {
+pub fn slice(array: &ArrayRef, rows: &Range<usize>) -> ArrayRef {
     if rows.len() == array.len() { array.clone() } else { array.slice(rows.start, rows.len()) }
 }
 

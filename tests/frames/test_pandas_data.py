@@ -277,3 +277,36 @@ def test_a_result_is_writable_and_its_own(rows, convert):
     swap_first_rows(result)
     assert result["int"].tolist()[:2] == [1, 0]
     assert columns(data) == columns(numpy_backed(rows))
+
+
+WIDE_LAYOUTS = {
+    "by column": lambda grid: pd.DataFrame(np.asfortranarray(grid), copy=False),
+    "by row": lambda grid: pd.DataFrame(grid, copy=False),
+    "some rows": lambda grid: pd.DataFrame(np.asfortranarray(np.r_[grid, grid]))[: len(grid)],
+    "backwards": lambda grid: pd.DataFrame(grid[::-1, ::-1].copy(), copy=False).iloc[::-1, ::-1],
+    "big-endian": lambda grid: pd.DataFrame(grid.astype(">f8"), copy=False),
+    "fragments": lambda grid: pd.DataFrame(dict(enumerate(grid.T)), copy=False),
+    "mixed": lambda grid: pd.DataFrame(grid).astype(dict.fromkeys(range(0, 40, 3), "float32")),
+}
+
+
+@pytest.mark.parametrize("layout", WIDE_LAYOUTS)
+@pytest.mark.parametrize("rows", [0, 3, 1001])
+def test_a_wide_frame_is_read_however_its_numbers_lie(rows, layout):
+    grid = np.random.default_rng(0).integers(99, size=(rows, 40)).astype(float)
+    grid[grid < 9] = np.nan
+    frame = WIDE_LAYOUTS[layout](grid).set_axis([f"c{at}" for at in range(40)], axis="columns")
+    frame.index = pd.Index(np.arange(rows) * 2, name="id")
+    chosen = [39, *range(1, 36)]
+    long = pv.unpivot(frame, [f"c{at}" for at in chosen], index="id", output="arrow")
+    assert long["id"].to_pylist() == frame.index.tolist() * len(chosen)
+    assert long["value"].equals(
+        pa.chunked_array([pa.array(grid[:, chosen].T.ravel(), from_pandas=True)])
+    )
+
+
+def test_columns_that_a_wide_pivot_leaves_out_do_not_decide_its_dtypes():
+    values = {f"v{at}": pd.array([1.5], "Float64") for at in range(40)}
+    frame = pd.DataFrame({"c": ["a"], "x": 1.0, "y": 2.0} | values)
+    wide = pv.pivot(frame, "c", index=[], values=list(values), agg="mean")
+    assert set(wide.dtypes.astype(str)) == {"Float64"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,8 @@ Column = tuple[str, Any, Any]
 """A note, then a NumPy or Arrow array, then the NumPy array's mask, zone or categories."""
 
 _FEW_COLUMNS = 16
+_SHORT_ROWS = 1000
+_NUMBERS = np.typecodes["AllInteger"] + "?efd"
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
 
@@ -53,13 +54,18 @@ class PandasFrame(Frame):
     def schema(self) -> Data:
         if self._lent is None:
             is_wide = len(self._places) > _FEW_COLUMNS + self._frame.shape[1] // 4
-            numbers = _numbers(self._frame) if is_wide else {}
-            columns = [
-                numbers.get(place) or self._column(name, place)
-                for name, place in zip(self.names, self._places, strict=True)
-            ]
-            self._default_note = _default_note(columns)
-            self._lent = _join(self.names, columns, len(self._frame))
+            blocks: list[Any] = []
+            rows = [-1] * len(self._places)
+            if is_wide:
+                blocks, rows = _number_blocks(self._frame, self._places)
+            columns = {
+                at: self._column(self.names[at], self._places[at])
+                for at, row in enumerate(rows)
+                if row < 0
+            }
+            numbers = [(notes.NUMPY, block, None) for block in blocks]
+            self._default_note = _default_note([*columns.values(), *numbers])
+            self._lent = _join(self.names, columns, len(self._frame), blocks, rows)
         return self._lent
 
     def deliver(self, result: Data, output: Output | None = None, *, lazy: bool = False) -> Any:
@@ -81,14 +87,28 @@ class PandasFrame(Frame):
         return frame._get_column_array(place)
 
 
-def _numbers(frame: Any) -> dict[int, Column]:
-    """The plain numeric columns by place, which pandas holds as the rows of a few arrays."""
-    columns: dict[int, Column] = {}
+def _number_blocks(frame: Any, places: Sequence[int]) -> tuple[list[Any], list[int]]:
+    """pandas holds the plain numeric columns as the rows of a few arrays.
+
+    These are the arrays that have some of `places`, and which row each place is of them all, one
+    below another. It is -1 for the others.
+    """
+    wanted = np.array(places)
+    # The levels of the index count from the end.
+    rows = np.full(frame.shape[1] + frame.index.nlevels, -1)
+    is_wanted = np.zeros(len(rows), bool)
+    is_wanted[wanted] = True
+    blocks, count = [], 0
     for block in frame._mgr.blocks:
-        if type(block.values) is np.ndarray and block.values.dtype.kind in "biuf":
-            rows = zip(repeat(notes.NUMPY), block.values, repeat(None))
-            columns.update(zip(block.mgr_locs.as_array.tolist(), rows, strict=True))
-    return columns
+        values = block.values
+        if type(values) is np.ndarray and len(values) > 1 and values.dtype.char in _NUMBERS:
+            held = block.mgr_locs.as_array
+            # Rows that are not end to end have to be copied, which pays only if they are short.
+            if (values.flags.c_contiguous or len(frame) < _SHORT_ROWS) and is_wanted[held].any():
+                rows[held] = np.arange(count, count + len(held))
+                blocks.append(values)
+                count += len(held)
+    return blocks, rows[wanted].tolist()
 
 
 def wrap_pandas(frame: pd.DataFrame) -> Frame:
@@ -127,17 +147,27 @@ def _default_note(columns: list[Column]) -> str:
     return notes.MASKED if floats == {notes.MASKED} else ""
 
 
-def _join(names: Sequence[str], columns: list[Column], rows: int) -> Data:
+def _join(
+    names: Sequence[str],
+    columns: dict[int, Column],
+    rows: int,
+    blocks: Sequence[Any] = (),
+    block_rows: Sequence[int] = (-1,),
+) -> Data:
+    """Each of `names` is among `columns` by its position, or else is one of the `block_rows`."""
+    joined: list[Column | int] = [*block_rows]
     arrow: list[Any] = []
-    for at, (note, values, _) in enumerate(columns):
-        if not isinstance(values, np.ndarray):
-            columns[at] = note, len(arrow), None
+    for at, (note, values, detail) in columns.items():
+        if isinstance(values, np.ndarray):
+            joined[at] = note, values, detail
+        else:
+            joined[at] = note, len(arrow), None
             arrow.append((names[at], values))
-    if not arrow:
-        return from_pandas(names, columns, None, rows)
-    arrow_names, arrays = zip(*arrow, strict=True)
-    table = pa.Table.from_arrays(arrays, list(arrow_names))
-    return from_pandas(names, columns, from_arrow(table, arrow_names), rows)
+    table = None
+    if arrow:
+        arrow_names, arrays = zip(*arrow, strict=True)
+        table = from_arrow(pa.Table.from_arrays(arrays, list(arrow_names)), arrow_names)
+    return from_pandas(names, joined, blocks, table, rows)
 
 
 def _column(name: str, array: Any) -> Column:
@@ -189,7 +219,7 @@ def _categories(name: str, categories: Any) -> tuple[str, Data]:
         column = notes.OBJECT, pa.array(np.asarray(categories), pa.large_string()), None
     else:
         column = _column(name, categories._values)
-    return column[0], copy_lent(_join([name], [column], len(categories)))
+    return column[0], copy_lent(_join([name], {0: column}, len(categories)))
 
 
 def _zone(name: str, dtype: pd.DatetimeTZDtype) -> str:

@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
 const KEY: &str = "pivotry:pandas";
 
+pub const NUMPY: &str = "numpy";
 pub const MASKED: &str = "masked";
 pub const OBJECT: &str = "object";
 pub const ARROW: &str = "arrow";

@@ -13,6 +13,7 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyInt;
 
 use super::gather::PIECE_ROWS;
 use super::{Data, dtype, released};
@@ -31,6 +32,28 @@ struct Lent {
     categories: Option<ArrayRef>,
 }
 
+/// Columns of plain numbers, which are the rows of one array. Borrowing each would take far longer.
+struct Block {
+    all: Lent,
+    field: Field,
+    rows: usize,
+}
+
+impl Block {
+    fn new(array: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
+        let all = lend("", array, &array.py().None().into_bound(array.py()))?;
+        let field = Field::new("", all.data_type.clone(), all.gaps.is_some());
+        Ok(Self { all, field: dtype::with_note(field, dtype::NUMPY), rows: array.shape()[0] })
+    }
+
+    fn row(&self, row: usize) -> Lent {
+        let bytes = self.all.values.len() / self.rows;
+        let values = self.all.values.slice_with_length(row * bytes, bytes);
+        let gaps = self.all.gaps.as_ref().map(|&(_, width, scan)| (values.clone(), width, scan));
+        Lent { data_type: self.all.data_type.clone(), values, gaps, categories: None }
+    }
+}
+
 enum Column {
     Lent(Lent),
     /// This column of the Arrow-backed table.
@@ -38,30 +61,43 @@ enum Column {
 }
 
 /// Joins NumPy arrays with the Arrow-backed columns in `arrow`. `pandas_in.py` describes `columns`.
+/// A number among those is a row of `blocks`, which are arrays of two dimensions, one below another.
 #[pyfunction]
 pub fn from_pandas(
     py: Python<'_>,
     names: Vec<PyBackedStr>,
-    columns: Vec<(PyBackedStr, Bound<'_, PyAny>, Bound<'_, PyAny>)>,
+    columns: Vec<Bound<'_, PyAny>>,
+    blocks: Vec<Bound<'_, PyUntypedArray>>,
     arrow: Option<&Data>,
     rows: usize,
 ) -> PyResult<Data> {
     let arrow = arrow.map(|data| data.table(py)).transpose()?;
     let (mut fields, mut parts) = (Vec::new(), Vec::new());
-    for (name, (note, values, detail)) in names.iter().zip(&columns) {
+    let blocks = blocks.iter().map(Block::new).collect::<PyResult<Vec<_>>>()?;
+    let block_rows = Vec::from_iter(
+        blocks.iter().flat_map(|block| (0..block.rows).map(move |row| (block, row))),
+    );
+    for (name, column) in names.iter().zip(&columns) {
+        if column.is_instance_of::<PyInt>() {
+            let (block, row) = block_rows[column.extract::<usize>()?];
+            fields.push(block.field.clone().with_name(&**name));
+            parts.push(Column::Lent(block.row(row)));
+            continue;
+        }
+        let (note, values, detail): (PyBackedStr, Bound<PyAny>, Bound<PyAny>) = column.extract()?;
         let (field, part) = match (values.cast::<PyUntypedArray>(), &arrow) {
             (Err(_), Some(arrow)) => {
                 let at = values.extract()?;
                 (arrow.schema.field(at).clone().with_name(&**name), Column::Arrow(at))
             }
             (array, _) => {
-                let lent = lend(name, array?, detail)?;
+                let lent = lend(name, array?, &detail)?;
                 let field = Field::new(&**name, lent.data_type.clone(), lent.gaps.is_some());
                 // Periods sort by their text, which holds across frames with other periods in them.
                 (field.with_dict_is_ordered(!note.starts_with("period[")), Column::Lent(lent))
             }
         };
-        fields.push(dtype::with_note(field, note));
+        fields.push(dtype::with_note(field, &note));
         parts.push(part);
     }
     released(py, || join(fields.into(), &parts, arrow, rows)).map(Data::from)
@@ -141,13 +177,13 @@ fn present<T: bytemuck::Pod>(bytes: &[u8], missing: impl Fn(T) -> bool) -> Optio
     any_missing.then(|| bits::collect(values, |value| !missing(value)))
 }
 
-/// The memory of a one-dimensional array, which is copied only if it is not laid out as Arrow's.
+/// The memory of an array, which is copied only if it is not laid out as Arrow's.
 fn borrow(array: &Bound<'_, PyUntypedArray>) -> PyResult<Buffer> {
     let dtype = array.dtype();
     if !array.is_c_contiguous() || !array.is_aligned() || dtype.is_native_byteorder() == Some(false)
     {
         let native = dtype.call_method1("newbyteorder", ("=",))?;
-        return borrow(array.call_method1("astype", (native,))?.cast()?);
+        return borrow(array.call_method1("astype", (native, "C"))?.cast()?);
     }
     let bytes = array.len() * dtype.itemsize();
     let owner = Arc::new(AssertUnwindSafe(array.clone().unbind()));
@@ -213,6 +249,9 @@ impl Lent {
 
 fn scan_all(bytes: &[u8], width: usize, scan: Scan) -> Result<Option<BooleanBuffer>> {
     let rows = bytes.len() / width;
+    if rows <= PIECE_ROWS {
+        return Ok(scan(bytes));
+    }
     let pieces = parallel::map(bytes.chunks(PIECE_ROWS * width), rows, |piece| Ok(scan(piece)))?;
     if pieces.iter().all(Option::is_none) {
         return Ok(None);

@@ -6,6 +6,7 @@ use arrow::datatypes::ArrowNativeType;
 
 use crate::arrays::raw_values;
 use crate::limits::Budget;
+use crate::unpivot::arrays::slice;
 use crate::{Result, Table, parallel};
 
 /// Few enough rows that what is made of them is still in cache when it is copied.
@@ -33,7 +34,7 @@ pub fn gather<T: ArrowNativeType>(
         parallel::ranges(0..chunk.len(), PIECE_ROWS).map(move |rows| (rows.len(), (number, rows)))
     });
     parallel::fill(pieces, |(number, rows), room| {
-        let piece = chunks[number].slice(rows.start, rows.len());
+        let piece = slice(&chunks[number], &rows);
         let written = room.write_copy_of_slice(&read(number, &piece));
         if let (Some(null), Some(nulls)) = (null, piece.nulls()) {
             fill_nulls(written, nulls, null);

@@ -44,8 +44,9 @@ pub fn to_pandas(
     released(py, || convert(table, default_note))
 }
 
-/// What columns must share to be one block: their type, their note and whether they have a mask.
-type Layout<'a> = (&'a DataType, &'a str, bool);
+/// What columns must share to be one block: their type, any note and whether they have a mask.
+/// Comparing two empty texts would be slow, since their address is not a real one.
+type Layout<'a> = (&'a DataType, Option<&'a str>, bool);
 
 fn convert(table: Table, default_note: &str) -> Result<(Vec<Block>, Rest, usize)> {
     let (schema, rows) = (table.schema.clone(), table.num_rows());
@@ -83,10 +84,11 @@ fn convert(table: Table, default_note: &str) -> Result<(Vec<Block>, Rest, usize)
             _ => field.is_nullable() && (data_type.is_integer() || data_type == &DataType::Boolean),
         };
         let may_stand_alone = rows >= SHORTEST_BLOCK && (masked || blocks.len() < MOST_BLOCKS);
+        let layout = (data_type, Some(note).filter(|note| !note.is_empty()), masked);
         if may_stand_alone && chunks.len() == 1 {
-            blocks.push(block((data_type, note, masked), vec![at], chunks)?);
+            blocks.push(block(layout, vec![at], chunks)?);
         } else {
-            let group = groups.entry((data_type, note, masked)).or_default();
+            let group = groups.entry(layout).or_default();
             group.0.push(at);
             group.1.extend(chunks);
         }
@@ -105,7 +107,7 @@ fn block(layout: Layout<'_>, positions: Vec<usize>, chunks: Vec<ArrayRef>) -> Re
         _ => None,
     };
     let (name, values) = to_numpy(data_type, chunks)?;
-    Ok(Block(positions, note.into(), name, values, detail))
+    Ok(Block(positions, note.unwrap_or_default().into(), name, values, detail))
 }
 
 /// The categories are the entries of all chunks' dictionaries, which may repeat or be null.
