@@ -17,9 +17,8 @@ from workloads import workloads
 CALLS = 30
 
 
-def bytes_per_ms() -> float:
-    """Read and written, when every core copies memory."""
-    cores = len(os.sched_getaffinity(0))
+def bytes_per_ms(cores: int) -> float:
+    """Read and written, when so many cores copy memory."""
     sources, targets = np.ones((2, cores, 2**24))
     with ThreadPoolExecutor(cores) as threads:
         _, ms = best_of(CALLS, lambda: list(threads.map(np.copyto, targets, sources)))
@@ -40,7 +39,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    bandwidth, lines = bytes_per_ms(), []
+    cores, lines = len(os.sched_getaffinity(0)), []
+    bandwidth, alone = bytes_per_ms(cores), bytes_per_ms(1)
     for name, workload in workloads(args.seed).items():
         if any(fnmatch.fnmatchcase(name, pattern) for pattern in args.names):
             rows = min(args.rows, workload.max_rows or args.rows)
@@ -50,7 +50,7 @@ def main() -> None:
             moved = (table.get_total_buffer_size() + result.get_total_buffer_size()) / bandwidth
             times = ms, crossing_ms(table) + crossing_ms(result), moved
             lines.append([f"`{name}`", *(f"{ms:.3g}" for ms in times)])
-    print(f"Memory moves {bandwidth / 1e6:.0f} GB/s.\n")
+    print(f"Memory moves {bandwidth / 1e6:.0f} GB/s, or {alone / 1e6:.0f} for one core.\n")
     print(markdown(["ms", "pivotry", "pyarrow to pyarrow", "input and result at that rate"], lines))
 
 

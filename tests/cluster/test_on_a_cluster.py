@@ -1,7 +1,9 @@
 """Pivots and unpivots on two worker processes give what one machine gives."""
 
-import time
+import os
+from contextlib import suppress
 
+import dask
 import pytest
 from cluster_helpers import (
     FEW,
@@ -14,7 +16,7 @@ from cluster_helpers import (
     partitions,
     sales,
 )
-from distributed import Client, Event, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 import pivotry as pv
 
@@ -32,7 +34,9 @@ def client():
         # The scheduler serves HTTP without a dashboard too, by default on a fixed port.
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
-    with cluster, Client(cluster) as client:
+    # Some time after a restart, the cluster gives up on that worker if it is away, as in another.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, cluster, Client(cluster) as client:
         yield client
 
 
@@ -145,31 +149,21 @@ def test_our_errors_reach_the_caller(keys, options, error, message):
 
 
 @both_routes
-def test_a_worker_may_be_restarted_in_mid_run(client, keys, tmp_path):
-    frame, reads, name = sales(keys), Reads(tmp_path), tmp_path.name
-    spec = SUM.replace(agg=["sum", "list"], on_columns=KEYS)
-    parts = cut(frame)
-    last = parts[-2].index[0]
+def test_a_worker_may_die_with_its_states_in_mid_run(client, keys, tmp_path):
+    frame, spec = sales(keys), SUM.replace(agg=["sum", "list"], on_columns=KEYS)
+    death = tmp_path / "death"
 
     def read(part):
-        if len(part) and part.index[0] == last:
-            Event(name).wait()
-        return reads(part)
+        if any("aggregate" in str(key) for key in list(get_worker().data)):
+            with suppress(FileExistsError):
+                death.touch(exist_ok=False)
+                os._exit(1)
+        return part
 
-    wide = spec.transform(from_parts(parts, read=read)).persist()
-    deadline = time.monotonic() + 60
-    while not (holders := states_by_worker(client)):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    client.restart_workers(holders)
-    Event(name).set()
+    wide = spec.transform(from_parts(cut(frame), read=read))
     assert_gives(wide, spec.transform(frame), any_order_of=spec.index)
-    assert reads.count > 10
-
-
-def states_by_worker(client):
-    held = client.has_what().items()
-    return [worker for worker, keys in held if any("aggregate" in str(key) for key in keys)]
+    assert death.exists()
+    client.wait_for_workers(2)
 
 
 @both_routes
