@@ -80,11 +80,12 @@ impl Sample {
         (2..=9 * self.codes.len() / 10).contains(&self.table.count()) && self.codes.is_sorted()
     }
 
-    /// Whether new keys come as fast in the last rows as in the first, so that there is no telling
-    /// how many there are.
+    /// Whether most of the last rows have keys that are new, so that there is no telling how many
+    /// there are.
     pub fn drifts(&self) -> bool {
-        let early = self.codes[..self.codes.len() * 3 / 4].iter().max();
-        early.is_some_and(|&early| 6 * (early as usize + 1) < 5 * self.table.count())
+        let (early, late) = self.codes.split_at(self.codes.len() * 3 / 4);
+        let known = early.iter().max().copied().unwrap_or_default();
+        2 * late.iter().filter(|&&code| code > known).count() > late.len()
     }
 
     /// Whether the values of the first column go up, and never down.
