@@ -151,8 +151,8 @@ def _join(
     names: Sequence[str],
     columns: dict[int, Column],
     rows: int,
-    blocks: Sequence[Any] = (),
-    block_rows: Sequence[int] = (-1,),
+    blocks: Sequence[Any],
+    block_rows: Sequence[int],
 ) -> Data:
     """Each of `names` is among `columns` by its position, or else is one of the `block_rows`."""
     joined: list[Column | int] = [*block_rows]
@@ -219,7 +219,7 @@ def _categories(name: str, categories: Any) -> tuple[str, Data]:
         column = notes.OBJECT, pa.array(np.asarray(categories), pa.large_string()), None
     else:
         column = _column(name, categories._values)
-    return column[0], copy_lent(_join([name], {0: column}, len(categories)))
+    return column[0], copy_lent(_join([name], {0: column}, len(categories), [], [-1]))
 
 
 def _zone(name: str, dtype: pd.DatetimeTZDtype) -> str:
