@@ -1,6 +1,7 @@
 """The rules for polars frames, in and out."""
 
 import datetime as dt
+import sys
 from decimal import Decimal
 
 import pandas as pd
@@ -100,3 +101,13 @@ def test_a_long_categorical_gives_what_polars_own_export_does(chunks, small_code
     assert_series_equal(
         pv.pivot(frame, "c", **options)["k"], frame["k"].unique(maintain_order=True)
     )
+
+
+def test_refused_objects_are_not_held_on_to():
+    """polars never lets go of the objects of a frame that it has exported."""
+    thing = object()
+    frame = pl.DataFrame({"a": [1], "o": pl.Series([thing], dtype=pl.Object)})
+    references = sys.getrefcount(thing)
+    with pytest.raises(pv.SpecError, match='"o" holds Python objects'):
+        pv.unpivot(frame, "a")
+    assert sys.getrefcount(thing) == references

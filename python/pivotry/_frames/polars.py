@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -17,7 +16,6 @@ from pivotry._native import Data, from_polars, renumber, to_polars
 
 _MANY_ROWS = 70_000
 _SHORT_CHUNK = 8000
-_IS_OLD = pl.__version__.startswith("1.")
 _NEWEST = pl.CompatLevel.newest()
 
 
@@ -46,16 +44,11 @@ class PolarsFrame(Frame):
 
     def _convert(self) -> Data:
         frame = self._frame
-        # Asking for the dtypes takes half as long as the export. Of a short frame they matter only
-        # if that fails.
-        if frame.width and frame.height < _SHORT_CHUNK and not _IS_OLD:
-            with suppress(PivotryError):
-                return from_polars(frame)
         types = set(map(type, frame.dtypes))
         if pl.Object in types:
             name = next(name for name, dtype in frame.schema.items() if dtype == pl.Object)
             raise SpecError(f'column "{name}" holds Python objects. Cast it, or leave it out')
-        if not types.isdisjoint((pl.Struct, pl.Array, pl.List)) and _IS_OLD:
+        if not types.isdisjoint((pl.Struct, pl.Array, pl.List)) and pl.__version__.startswith("1."):
             frame = frame[pl.int_range(frame.height, eager=True)]  # slices of these export wrongly
         recodes = frame.height >= _MANY_ROWS and pl.Categorical in types
         try:

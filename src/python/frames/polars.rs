@@ -24,9 +24,6 @@ const POLARS_NOTE: &str = "_PL_";
 #[pyfunction]
 pub fn from_polars(frame: &Bound<'_, PyAny>) -> Result<Data> {
     let table = ffi::import_table(frame, None)?;
-    if table.schema.fields().iter().any(|f| matches!(f.data_type(), DataType::FixedSizeBinary(8))) {
-        return Err(Error::Spec("polars gives the addresses of Python objects".into()));
-    }
     let is_unflagged = |field: &FieldRef| {
         field.dict_is_ordered() == Some(false) && field.metadata().contains_key(ENUM_NOTE)
     };
