@@ -154,7 +154,8 @@ impl<F: Fold> Folder for F {
                 bytes,
                 place,
                 cells,
-                (ahead, |at| ask(picks[at] as usize)),
+                ahead,
+                |at| ask(picks[at] as usize),
                 #[inline(always)]
                 |state, at| step(state, picks[at] as usize),
             );
@@ -164,7 +165,7 @@ impl<F: Fold> Folder for F {
             || {
                 // Made in here, it is known to have a value for each cell.
                 let step = F::stepper(arguments, start..start + cells.len());
-                feed::<F>(bytes, place, cells, (ahead, |at| ask(start + at)), step)
+                feed::<F>(bytes, place, cells, ahead, |at| ask(start + at), step)
             },
         )
     }
@@ -261,7 +262,8 @@ fn feed<F: Fold>(
     bytes: &mut [u8],
     place: Place,
     cells: &[u32],
-    (ahead, ask): (&[u32], impl Fn(usize)),
+    ahead: &[u32],
+    ask: impl Fn(usize),
     step: impl Fn(&mut F::State, usize) -> bool,
 ) -> Result<(), u32> {
     // The state of a run of one cell stays in registers.

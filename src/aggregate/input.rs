@@ -63,6 +63,8 @@ impl Shape {
 pub struct Arguments {
     pub(super) arrays: Vec<ArrayRef>,
     raw: Vec<Buffer>,
+    /// Of a value of the first array; 0 if it has no fixed one.
+    width: usize,
     validity: OnceLock<ScalarBuffer<u8>>,
     /// The rows that count, unless all do.
     pub(super) counted: Option<NullBuffer>,
@@ -82,9 +84,11 @@ impl Arguments {
             NullBuffer::union(all.as_ref(), array.logical_nulls().as_ref())
         });
         let raw = arrays.iter().map(|array| raw_values(array).unwrap_or_default()).collect();
+        let width = arrays.first().and_then(|array| array.data_type().primitive_width());
         Self {
             arrays,
             raw,
+            width: width.unwrap_or_default(),
             validity: OnceLock::new(),
             are_filled,
             counted: counted.filter(|nulls| nulls.null_count() > 0),
@@ -110,7 +114,7 @@ impl Arguments {
     #[inline(always)]
     pub(super) fn prefetcher(&self) -> impl Fn(usize) {
         let raw = self.raw.first().map_or(&[][..], Buffer::as_slice);
-        let width = raw.len() / self.rows().len().max(1);
+        let width = self.width;
         move |row| prefetch::onward(raw, row * width)
     }
 }

@@ -85,7 +85,8 @@ pub fn rounds(
     program: &Program,
     input: &Input,
     copy_rounds: usize,
-    (by, known_on): (Option<Bucketing>, &KeyTable),
+    by: Option<Bucketing>,
+    known_on: &KeyTable,
 ) -> Result<Vec<Round>> {
     // Intervals suit only the rows that they were made for.
     let mut by = by.filter(|by| matches!(by, Bucketing::Hash(_)));
@@ -131,10 +132,10 @@ pub fn rounds(
             tasks = (round_rows / (16 * merge_cost(slots, 0))).clamp(MIN_TASKS, MAX_TASKS);
         }
     } else if input.rows > 0 && ascends_throughout(program, input)? {
-        (route, on) = (Route::Clustered(1), first_pivot_keys(program, input, on)?);
+        route = Route::Clustered(1);
     }
-    // Shards that are to join the store as they are need its slots.
-    if route == Route::Clustered(1) && input.first_row > 0 {
+    // Shards that are to join the store as they are need its slots. Small input has no sample yet.
+    if route == Route::Clustered(1) && (input.first_row > 0 || input.rows < SAMPLED_ROWS) {
         on = first_pivot_keys(program, input, known_on.clone())?;
     }
     let round = |rows: Range<usize>| {

@@ -72,7 +72,7 @@ impl Pivot {
         if self.store.shards.len() == 1 && is_read_directly(&self.program, input)? {
             return self.read_directly(input);
         }
-        for round in rounds(&self.program, input, copy_rounds, (self.store.by.clone(), &self.on))? {
+        for round in rounds(&self.program, input, copy_rounds, self.store.by.clone(), &self.on)? {
             self.read_round(input, &round)?;
         }
         self.store.seal()
